@@ -1,0 +1,1 @@
+"""One function a command: read the inputs, call the layers below, write the outputs."""

@@ -1,0 +1,1 @@
+"""Audits: draw the attacker's knowledge, run the attacks, score them against the key."""

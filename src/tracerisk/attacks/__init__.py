@@ -1,0 +1,1 @@
+"""The attacks. None of them sees a key."""

@@ -1,0 +1,1 @@
+"""Find a known person's trace from sightings, co-locations and profiles."""

@@ -1,0 +1,35 @@
+"""What an attacker knows about the people whom they look for."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from tracerisk.core.arrays import Ints
+from tracerisk.core.blur import EXACT, Blur
+from tracerisk.core.traces import Traces
+
+
+@dataclass(frozen=True, eq=False)
+class Meetings:
+    """Co-locations: ``user`` was with ``other`` at ``time_us``. Both index a list of people."""
+
+    user: Ints
+    other: Ints
+    time_us: Ints
+    reach_m: float
+    """How far apart two people can be and still have met, such as the width of a cell."""
+    window_us: int
+    """How far from ``time_us`` the records that show a meeting can lie."""
+
+
+@dataclass(frozen=True, eq=False)
+class Knowledge:
+    """Any mix of sightings, meetings and earlier movements. An attack answers with a row for each of ``ids``."""
+
+    ids: pl.Series
+    """Everyone who is named below, by the attacker's own names for them."""
+    sightings: Traces | None = None
+    meetings: Meetings | None = None
+    history: Traces | None = None
+    blur: Blur = EXACT
+    """The errors in ``sightings``."""

@@ -1,0 +1,1 @@
+"""Learn places that the data does not state."""

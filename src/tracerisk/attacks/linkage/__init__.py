@@ -1,0 +1,1 @@
+"""Match the accounts of two data sets."""

@@ -1,0 +1,1 @@
+"""Protection mechanisms, and what they cost in utility."""

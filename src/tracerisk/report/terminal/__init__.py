@@ -1,0 +1,1 @@
+"""Terminal views: one module a command, each with ``show(document, console)``."""
