@@ -1,0 +1,102 @@
+"""Blocks of work on a Dask cluster that the user names."""
+
+import uuid
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+from tracerisk.core.errors import InputError
+
+R = TypeVar("R")
+
+_CONNECT_TIMEOUT_S = 3
+_WORKER_TIMEOUT_S = 5
+
+
+class _Parcel:
+    """Keeps Dask from looking inside an input, where it would take a tuple or a dict for more tasks."""
+
+    def __init__(self, content: Any) -> None:
+        self.content = content
+
+
+def _run(work: Callable[..., R], block: _Parcel, *shared: _Parcel) -> R:
+    return work(block.content, *(parcel.content for parcel in shared))
+
+
+class Cluster:
+    """Sends each input to the workers once, and keeps it there while it lives here."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+        self._sent: dict[int, Any] = {}
+
+    def map(self, work: Callable[..., R], blocks: Sequence[Any], shared: Sequence[Any]) -> Iterator[R]:
+        """Yield ``work(block, *shared)`` for each block, in order. Dask repeats a lost worker's blocks."""
+        from distributed import KilledWorker
+        from distributed.client import FutureCancelledError
+
+        inputs = [self._send(value) for value in shared]
+        name = f"{work.__name__}-{uuid.uuid4().hex}"
+        futures = [
+            self._client.submit(_run, work, _Parcel(block), *inputs, key=(name, at))
+            for at, block in enumerate(blocks)
+        ]
+        try:
+            for future in futures:
+                yield future.result()
+        except (KilledWorker, FutureCancelledError) as error:
+            raise InputError(
+                "The cluster lost its scheduler or the workers that held the inputs. Check their logs and their "
+                "memory limit, or run without --scheduler."
+            ) from error
+
+    def _send(self, value: Any) -> Any:
+        future = self._sent.get(id(value))
+        if future is None:
+            [future] = self._client.scatter([_Parcel(value)], broadcast=True, hash=False)
+            # Numbers and tuples take no weak reference. They are small, and go again each time.
+            with suppress(TypeError):
+                weakref.finalize(value, self._sent.pop, id(value), None)
+                self._sent[id(value)] = future
+        return future
+
+    def release(self) -> None:
+        """Let the workers forget the inputs."""
+        self._sent.clear()
+
+
+@contextmanager
+def connect(scheduler: Any) -> Iterator[Cluster]:
+    """Use the caller's Dask client, or connect to the scheduler at an address."""
+    client = _client_of(scheduler) if isinstance(scheduler, str) else scheduler
+    cluster = Cluster(client)
+    try:
+        try:
+            client.wait_for_workers(1, timeout=_WORKER_TIMEOUT_S)
+        except TimeoutError:
+            raise InputError(
+                "The Dask scheduler has no workers. Start one with `dask worker ADDRESS`."
+            ) from None
+        yield cluster
+    finally:
+        cluster.release()
+        if client is not scheduler:
+            client.close()
+
+
+def _client_of(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError(
+            "--scheduler needs the extra 'cluster'. In tracerisk's folder, run: pip install '.[cluster]'"
+        ) from None
+    try:
+        return Client(address, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address!r} ({error}). Start one with `dask scheduler` and give the "
+            "address that it prints, or run without --scheduler."
+        ) from None
