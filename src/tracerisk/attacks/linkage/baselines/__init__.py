@@ -1,0 +1,1 @@
+"""The published grid methods that CP-Link is compared with."""

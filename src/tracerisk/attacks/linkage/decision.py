@@ -1,0 +1,10 @@
+"""Turning ranked candidates into links."""
+
+import numpy as np
+
+from tracerisk.core.arrays import Bools
+
+
+def first_where(sure: Bools, top: int) -> Bools:
+    """A ``linked`` mask, ``top`` wide, that takes the first candidate of the rows where ``sure`` holds."""
+    return sure[:, None] & (np.arange(top) == 0)
