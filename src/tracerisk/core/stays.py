@@ -9,6 +9,8 @@ from tracerisk.core.traces import Traces
 from tracerisk.core.units import HOUR_US
 
 STAY_RADIUS_M = 200.0
+HOLE_PER_TRIM = 1.5
+"""The radius of a hole that takes in a trimmed distance, although it is off-centre by up to half of that."""
 _NIGHT_FROM_H, _NIGHT_H = 22.0, 8.0
 _RECORD_H = 0.5
 """A record stands for at most this long on either side, unless the next one is at the same spot."""
@@ -53,7 +55,7 @@ def dwell_h(traces: Traces, xyz_m: Floats, blur: Blur = EXACT) -> tuple[Floats, 
     """
     gaps = gaps_h(traces)
     steps = np.diff(xyz_m, axis=0, prepend=xyz_m[:1], append=xyz_m[-1:])
-    parked = (np.einsum("ij,ij->i", steps, steps) < stay_radius_m(blur) ** 2) & (gaps <= _PARKED_H)
+    parked = (squared_lengths(steps) < stay_radius_m(blur) ** 2) & (gaps <= _PARKED_H)
     reach = np.where(parked, gaps / 2, np.minimum(gaps / 2, _RECORD_H))
     early_h, late_h = blur.early_us / HOUR_US, blur.late_us / HOUR_US
     # Records whose rounded times tie have no gap between them, yet each was a visit.
@@ -61,6 +63,12 @@ def dwell_h(traces: Traces, xyz_m: Floats, blur: Blur = EXACT) -> tuple[Floats, 
     hour = solar_h(traces)
     start, stop = hour - reach[:-1] - late_h, hour + reach[1:] + early_h + 1e-4
     return hours, hours * night_h(start, stop) / (stop - start)
+
+
+def squared_lengths(vectors: Floats) -> Floats:
+    """The squared length of each row."""
+    squares: Floats = np.einsum("ij,ij->i", vectors, vectors)
+    return squares
 
 
 def densest_spots(offsets: Ints, xyz_m: Floats, weight: Floats, radius_m: float) -> tuple[Floats, Floats]:

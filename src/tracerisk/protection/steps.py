@@ -13,7 +13,7 @@ from tracerisk.core.traces import Traces
 from tracerisk.core.units import DAY_US, format_duration
 from tracerisk.protection.draft import BLOCK_RECORDS, Draft, Step
 
-# The last bits of a floating-point sum depend on its terms (Mironov, CCS 2012), so noisy positions go onto
+# The last bits of a floating-point sum depend on its terms, so noisy positions go onto
 # a lattice, about a centimetre wide, that is the same whatever the original was.
 _DECIMALS = 7
 

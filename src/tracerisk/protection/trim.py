@@ -7,14 +7,13 @@ import numpy as np
 from tracerisk.core.arrays import Bools, Floats
 from tracerisk.core.blocks import Span, run_blocks, spans_by_cost
 from tracerisk.core.geometry import from_xyz, move, to_xyz_m
-from tracerisk.core.stays import STAY_RADIUS_M, densest_spots, dwell_h
+from tracerisk.core.stays import HOLE_PER_TRIM, STAY_RADIUS_M, densest_spots, dwell_h, squared_lengths
 from tracerisk.core.traces import Traces
 from tracerisk.core.units import Length
 from tracerisk.protection.draft import BLOCK_RECORDS, Draft, Step
 
 _FURTHER_STAYS = 3
 _MAIN_SHARE = 0.1
-_OFF_CENTRE = 0.5
 
 
 @dataclass(frozen=True)
@@ -44,12 +43,12 @@ def _outside_holes(block: tuple[Span, np.random.Generator], original: Traces, ra
     xyz_m = to_xyz_m(traces.lat, traces.lon)
     hours, night_hours = dwell_h(traces, xyz_m)
     main_h = _MAIN_SHARE * np.add.reduceat(hours, traces.offsets[:-1])
-    outside = np.ones(traces.records, bool)
+    outside, hole_m = np.ones(traces.records, bool), HOLE_PER_TRIM * radius_m
     for weight, least_h in [(night_hours, 0.0), *[(hours, main_h)] * _FURTHER_STAYS]:
         stays, stayed_h = densest_spots(traces.offsets, xyz_m, weight * outside, STAY_RADIUS_M)
         stays[stayed_h < least_h] = np.nan
-        to_centre = xyz_m - _off_centre(stays, _OFF_CENTRE * radius_m, rng)[traces.person]
-        outside &= ~(np.einsum("ij,ij->i", to_centre, to_centre) <= ((1 + _OFF_CENTRE) * radius_m) ** 2)
+        centres = _off_centre(stays, hole_m - radius_m, rng)
+        outside &= ~(squared_lengths(xyz_m - centres[traces.person]) <= hole_m**2)
     return outside
 
 

@@ -1,0 +1,153 @@
+"""Find the hole that trimming left around a home.
+
+A hole is an empty circle whose rim bears records from many sides. Those that count most are the last before
+a silent night and the first after it, all the more if the trace was heading for the circle's centre.
+"""
+
+import numpy as np
+
+from tracerisk.core.arrays import Floats, Ints
+from tracerisk.core.blur import Blur
+from tracerisk.core.geometry import displacement_m, from_xyz, move, to_xyz_m
+from tracerisk.core.jit import fast_kernel
+from tracerisk.core.stays import densest_spots, gaps_h, night_h, solar_h, stay_radius_m
+from tracerisk.core.traces import Traces
+
+_RADII_M = np.geomspace(150, 3000, 6)
+"""Where the search starts if the radius is unknown."""
+_NEIGHBOURHOOD_M = 3000.0
+_LONGEST_SILENCE_H = 12.0
+_HEADING_H = 5 / 60
+"""Two records further apart than this give no heading."""
+_WITNESSES = 128
+_STARTS = 12
+_SECTORS = 16
+_RIM_M = 30.0
+_RIM_PER_RADIUS = 0.1
+_FINEST_STEP_M = 10.0
+_MOVES = 60
+_COMPASS = np.array([(np.cos(angle), np.sin(angle)) for angle in np.arange(8) * np.pi / 4])
+
+
+def find_holes(traces: Traces, xyz_m: Floats, blur: Blur, radius_m: float | None) -> Floats:
+    """The earth-centred middle of each person's likeliest hole; NaN where nothing hints at their nights."""
+    gaps, hour = gaps_h(traces), solar_h(traces)
+    reach = np.where(np.isinf(gaps), 0, np.minimum(gaps / 2, _LONGEST_SILENCE_H))
+    weight = night_h(hour - reach[:-1] - blur.late_us / 3.6e9, hour + reach[1:] + blur.early_us / 3.6e9)
+    wide_m = max(_NEIGHBOURHOOD_M, 3 * (radius_m or 0), stay_radius_m(blur))
+    lat, lon = from_xyz(densest_spots(traces.offsets, xyz_m, weight, wide_m)[0])
+    origin = np.nan_to_num(lat)[traces.person], np.nan_to_num(lon)[traces.person]
+    east, north = displacement_m(*origin, traces.lat, traces.lon)
+
+    rows, shares = _witnesses(traces, weight)
+    heading = _headings(rows, gaps, east, north, blur)
+    witnesses = np.stack([east[rows], north[rows], shares, *heading], axis=1)
+    radii_m = _RADII_M if radius_m is None else np.array([radius_m])
+    centres = np.zeros((traces.people, 2))
+    _search(
+        traces.offsets,
+        east,
+        north,
+        np.searchsorted(rows, traces.offsets),
+        witnesses,
+        radii_m,
+        radius_m or 0.0,
+        blur.sigma_m,
+        centres,
+    )
+    return to_xyz_m(*move(lat, lon, *centres.T))
+
+
+def _witnesses(traces: Traces, weight: Floats) -> tuple[Ints, Floats]:
+    """A few of each person's records, spaced evenly by weight, and the share of it that each stands for."""
+    totals = np.maximum(np.add.reduceat(weight, traces.offsets[:-1]), 1e-9)
+    tickets = np.diff(np.rint(np.cumsum(weight / totals[traces.person]) * _WITNESSES), prepend=0)
+    rows = np.flatnonzero(tickets)
+    return rows, tickets[rows] / _WITNESSES
+
+
+def _headings(rows: Ints, gaps: Floats, east: Floats, north: Floats, blur: Blur) -> Floats:
+    """The direction in which each record points into a silence: at most 1 long, and 0 if unknown."""
+    last = gaps[rows + 1] > gaps[rows]
+    near, far = gaps[rows + ~last], gaps[rows + last]
+    known = (near <= _HEADING_H) & (far > _HEADING_H)
+    neighbour = np.where(known, np.where(last, rows - 1, rows + 1), rows)
+    step = np.stack([east[rows] - east[neighbour], north[rows] - north[neighbour]])
+    heading: Floats = step / np.hypot(np.hypot(*step), 1 + 2 * blur.sigma_m)
+    return heading
+
+
+@fast_kernel
+def _search(
+    offsets: Ints,
+    east: Floats,
+    north: Floats,
+    witness_offsets: Ints,
+    all_witnesses: Floats,
+    radii_m: Floats,
+    known_m: float,
+    sigma_m: float,
+    centres: Floats,
+) -> None:
+    """For each radius, try circles that touch a witness, then walk the best of them uphill."""
+    sectors = np.zeros(_SECTORS)
+    for person in range(len(centres)):
+        x, y = east[offsets[person] : offsets[person + 1]], north[offsets[person] : offsets[person + 1]]
+        witnesses = all_witnesses[witness_offsets[person] : witness_offsets[person + 1]]
+        starts = min(len(witnesses), _STARTS)
+        best_of_all = -1.0
+        for radius in radii_m:
+            best, at_x, at_y, step = -1.0, 0.0, 0.0, radius / 2
+            for turn in range(starts + _MOVES):
+                if turn < starts:
+                    witness = turn * len(witnesses) // starts
+                    from_x, from_y, length = witnesses[witness, 0], witnesses[witness, 1], radius
+                else:
+                    from_x, from_y, length = at_x, at_y, step
+                before = best
+                for way in range(len(_COMPASS)):
+                    to_x, to_y = from_x + length * _COMPASS[way, 0], from_y + length * _COMPASS[way, 1]
+                    score = _surround(to_x, to_y, x, y, witnesses, known_m, sigma_m, sectors)
+                    if score > best:
+                        best, at_x, at_y = score, to_x, to_y
+                if turn >= starts and best == before:
+                    step /= 2
+                    if step < _FINEST_STEP_M:
+                        break
+            if best > best_of_all:
+                best_of_all, centres[person, 0], centres[person, 1] = best, at_x, at_y
+
+
+@fast_kernel
+def _surround(
+    at_x: float,
+    at_y: float,
+    x: Floats,
+    y: Floats,
+    witnesses: Floats,
+    known_m: float,
+    sigma_m: float,
+    sectors: Floats,
+) -> float:
+    """How well an empty circle around a point is lined by witnesses. ``sectors`` is room to work in."""
+    nearest = 1e30
+    for i in range(len(x)):
+        nearest = min(nearest, (x[i] - at_x) ** 2 + (y[i] - at_y) ** 2)
+    # Noise carries some records into the hole.
+    empty_m = np.sqrt(nearest) + 2 * sigma_m
+    radius = known_m if known_m > 0 else min(max(empty_m, _RADII_M[0]), _RADII_M[-1])
+    rim_m = _RIM_M + _RIM_PER_RADIUS * radius + sigma_m
+    for i in range(len(witnesses)):
+        dx, dy = at_x - witnesses[i, 0], at_y - witnesses[i, 1]
+        distance = np.sqrt(dx * dx + dy * dy) + 1e-9
+        aim = 1 + (dx * witnesses[i, 3] + dy * witnesses[i, 4]) / distance
+        # The angle around a diamond, from 0 to 4, orders directions as the true angle does.
+        slope = dy / (abs(dx) + abs(dy) + 1e-9)
+        angle = 1 + slope if dx > 0 else 3 - slope
+        on_rim = 1 / (1 + ((distance - radius) / rim_m) ** 2)
+        sectors[int(angle * (_SECTORS / 4)) % _SECTORS] += witnesses[i, 2] * aim * aim * on_rim
+    score = 0.0
+    for sector in range(_SECTORS):
+        score += np.sqrt(sectors[sector])
+        sectors[sector] = 0.0
+    return score / (1 + (max(radius - empty_m, 0.0) / rim_m) ** 2)
