@@ -1,0 +1,146 @@
+"""A release as the attacker sees it. Each part is worked out once, when first needed."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tracerisk.attacks.identification.joint.crowd import Crowd
+from tracerisk.attacks.identification.joint.lookup import Hits, Lookup, Points
+from tracerisk.attacks.identification.joint.movement import Movement
+from tracerisk.attacks.identification.joint.smoothing import smooth
+from tracerisk.attacks.identification.joint.spread import Chain, Plane, Spread, gaussian, sigma_m, tabulate
+from tracerisk.core.arrays import Floats, Ints
+from tracerisk.core.blocks import Span, run_blocks, spans
+from tracerisk.core.blur import Blur
+from tracerisk.core.traces import Traces
+from tracerisk.core.units import DEGREE_M, SECOND_US
+
+_SAMPLE = 1_000_000
+_BLOCK_RECORDS = 1_000_000
+_POSTERIOR_LEVELS = 7
+# A lookup serves spreads and periods up to this many times wider or narrower than those that it was made for.
+_REUSE = 3.0
+
+
+def width_us(blur: Blur) -> int:
+    """The length of the period in which a record was truly made. Exact times count to the second."""
+    return max(blur.early_us + blur.late_us, SECOND_US)
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """A lookup, with the errors of the points that are put to it."""
+
+    lookup: Lookup
+    spread: Spread
+    width_us: int
+
+    def scan(self, points: Points) -> Hits:
+        return self.lookup.scan(points, self.spread, self.width_us)
+
+
+class Scene:
+    """The release after averaging, the crowd behind it, and its indexes."""
+
+    def __init__(self, release: Traces, blur: Blur) -> None:
+        self.release, self.blur = release, blur
+        widest = max(blur.noises, key=lambda noise: noise.sigma_m, default=None)
+        cosine = float(np.cos(np.radians(np.median(release.lat[:: -(-release.records // _SAMPLE)]))))
+        self.plane = Plane(max(cosine, 0.01), widest is not None and widest.scale.degrees)
+        smoothed = smooth(release, blur.noises, self.plane)
+        self.traces, self.level, self.errors = smoothed.traces, smoothed.level, smoothed.errors
+        self.usual_error = self.errors[int(np.median(self.level[:: -(-release.records // _SAMPLE)]))]
+        self.crowd = Crowd.of(self.traces.lat, self.traces.lon, self.usual_error, self.plane)
+        self._lookups: list[tuple[float, int | None, bool, Lookup]] = []
+        self._spreads: dict[tuple[Chain, ...], Spread] = {}
+
+    @cached_property
+    def _log_densities(self) -> Floats:
+        assert self.crowd is not None
+        return self.crowd.log_densities([*self.errors, self.usual_error])
+
+    def crowd_at(self, lat: Floats, lon: Floats, level: Ints | None = None) -> Floats:
+        """How thickly records, with the errors ``level`` or else the usual one, fall at these points."""
+        if self.crowd is None:
+            return np.ones(len(lat))
+        return np.exp(
+            self.crowd.read(self._log_densities, len(self.errors) if level is None else level, lat, lon)
+        )
+
+    @cached_property
+    def rarity(self) -> Floats:
+        """One over the crowd's density at each record: p(z) in Bayes' rule for its true position."""
+        blocks = spans(self.traces.records, _BLOCK_RECORDS)
+        return np.concatenate(run_blocks(self._rarity, blocks, label="Weighing records", local=True))
+
+    def _rarity(self, block: Span) -> Floats:
+        at = slice(*block)
+        return (1 / self.crowd_at(self.traces.lat[at], self.traces.lon[at], self.level[at])).astype(
+            np.float32
+        )
+
+    @cached_property
+    def movement(self) -> Movement:
+        return Movement.of(self.release, self.blur.sigma_m, self.plane)
+
+    @cached_property
+    def _timeline(self) -> tuple[Ints, Floats]:
+        every = -(-self.traces.records // _SAMPLE)
+        time_us, share = self.traces.time_us[::every], 1 / self.traces.counts[self.traces.person[::every]]
+        order = np.argsort(time_us)
+        return time_us[order], np.append(0, np.cumsum(share[order] / share.sum()))
+
+    def busy(self, centre_us: Ints, half_us: int) -> tuple[Floats, Floats]:
+        """The records stamped around each time: the mean trace's share per second, and how many there are."""
+        time_us, shares = self._timeline
+        low, high = (
+            np.searchsorted(time_us, centre_us - half_us),
+            np.searchsorted(time_us, centre_us + half_us),
+        )
+        share = shares[high] - shares[low] + 0.5 / len(time_us)
+        return share * SECOND_US / (2 * half_us), (high - low) * self.traces.records / len(time_us)
+
+    def uses_prior(self, error: Chain) -> bool:
+        """Whether reports with this error gain from the crowd: not where records are far more exact."""
+        return self.crowd is not None and sigma_m(error) <= 2 * self.blur.sigma_m
+
+    def locate(self, time_us: Ints, lat: Floats, lon: Floats, error: Chain) -> tuple[Points, list[Chain]]:
+        """Where reports were truly made, given the crowd, and the errors that remain."""
+        level, errors, crowd = np.zeros(len(lat), np.int64), [error], np.ones(len(lat))
+        if self.crowd is not None and self.uses_prior(error):
+            if sigma_m(error) > 0.3 * sigma_m(self.usual_error):
+                maps, variance = self.crowd.posterior(error), sigma_m(error) ** 2
+                east_m, north_m, more = (self.crowd.read(maps, layer, lat, lon) for layer in range(3))
+                level = np.rint(-2 * np.log2(np.clip(1 + more / variance, 1e-3, 1)) / 1.5).astype(np.int64)
+                level = np.minimum(level, _POSTERIOR_LEVELS - 1)
+                errors += [gaussian(sigma_m(error) / 2 ** (0.375 * n)) for n in range(1, _POSTERIOR_LEVELS)]
+                lon = lon + east_m / DEGREE_M / self.plane.cosines(lat)
+                lat = np.clip(lat + north_m / DEGREE_M, -90, 90)
+            crowd = self.crowd_at(lat, lon)
+        return Points(
+            np.array(time_us), np.array(lat), np.array(lon), self.plane.cosines(lat), level, crowd
+        ), errors
+
+    def spread(self, errors: list[Chain]) -> Spread:
+        """The offsets from points with these errors to the records made there."""
+        if tuple(errors) not in self._spreads:
+            self._spreads[tuple(errors)] = tabulate(self.plane, errors, self.errors)
+        return self._spreads[tuple(errors)]
+
+    def probe(self, errors: list[Chain], asked_us: int | None, prior: bool) -> Probe:
+        """A way to look up points with these errors and periods; at any time if ``asked_us`` is None."""
+        spread = self.spread(errors)
+        released_us = width_us(self.blur) if asked_us else SECOND_US
+        bucket_us = asked_us and asked_us + released_us
+        for cell_m, made_us, made_prior, lookup in self._lookups:
+            ratios = spread.sigma_m / cell_m, (bucket_us or 1) / (made_us or 1)
+            if made_prior == prior and all(1 / _REUSE <= ratio <= _REUSE for ratio in ratios):
+                return Probe(lookup, spread, asked_us or SECOND_US)
+        weight = np.repeat((1 / self.traces.counts).astype(np.float32), self.traces.counts)
+        if prior:
+            weight *= self.rarity
+        cell_m = spread.reach_m / 4
+        lookup = Lookup.of(self.traces, weight, self.level, cell_m, released_us, bucket_us)
+        self._lookups.append((cell_m, bucket_us, prior, lookup))
+        return Probe(lookup, spread, asked_us or SECOND_US)
