@@ -7,6 +7,10 @@ import polars as pl
 from tracerisk.core.arrays import Ints
 from tracerisk.core.blur import EXACT, Blur
 from tracerisk.core.traces import Traces
+from tracerisk.core.units import HOUR_US, Length
+
+INTERVAL_US = HOUR_US
+CELL = Length(0.01, degrees=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,3 +37,8 @@ class Knowledge:
     history: Traces | None = None
     blur: Blur = EXACT
     """The errors in ``sightings``."""
+    of_records: bool = True
+    """Whether each sighting is known to be of a record, be it released or not, rather than of any moment."""
+    interval_us: int = INTERVAL_US
+    """With ``cell``, the resolution of the profiles that the joint attacker builds from ``history``."""
+    cell: Length = CELL

@@ -1,18 +1,30 @@
-"""Put the evidence together."""
+"""Put the evidence together: shortlist traces, score them, pass beliefs, and match one to one."""
 
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from tracerisk.attacks.identification.joint.beliefs import decide
-from tracerisk.attacks.identification.joint.scene import Scene
-from tracerisk.attacks.identification.joint.shortlists import Shortlists
+from tracerisk.attacks.identification.joint.encounters import Graph
+from tracerisk.attacks.identification.joint.lookup import Hits, Points
+from tracerisk.attacks.identification.joint.pilot import Plan, plan
+from tracerisk.attacks.identification.joint.profiles import Profiles
+from tracerisk.attacks.identification.joint.propagation import Hints, propagate
+from tracerisk.attacks.identification.joint.scene import Probe, Scene
+from tracerisk.attacks.identification.joint.shortlists import Shortlists, Votes, elect
 from tracerisk.attacks.identification.joint.sightings import Model, Seen
 from tracerisk.attacks.identification.knowledge import Knowledge
+from tracerisk.core.arrays import Floats, Ints, offsets_of
 from tracerisk.core.blocks import run_blocks, spans_by_cost
 from tracerisk.core.blur import Blur
 from tracerisk.core.candidates import Candidates
 from tracerisk.core.traces import Traces
+
+_SEARCHES = 4
+_SURE = 0.9
+_BLOCK_POINTS = 1000
+_BLOCK_HITS = 4_000_000
 
 
 class Attacker:
@@ -26,23 +38,96 @@ class Attacker:
         return Scene(self.release, self.blur)
 
     def identify(self, knowledge: Knowledge, *, top: int, present: float | None = None) -> Candidates:
-        """The ``top`` traces for each of ``knowledge.ids``, with their chances."""
-        scene, traces, people = self._scene, self.release.people, len(knowledge.ids)
-        if knowledge.sightings is None:
-            best = Candidates.empty(people, top)
-            return Candidates(best.index, best.score, np.zeros((people, top)))
-        rows = knowledge.sightings.index_of(knowledge.ids)
-        seen, errors = Seen.of(scene, knowledge.sightings, rows, knowledge.blur)
-        model = Model.of(scene, errors, knowledge.blur, self.blur.kept)
-        pilot = seen.take(np.arange(0, people, len(seen.busy) // 500 + 1))
-        model = model.fitted(pilot, model.search(pilot, min(traces, 64), [])[2])
-        size = traces if traces * people <= 400_000 else min(traces, 32)
-        blocks = [seen.take(np.arange(*b)) for b in spans_by_cost(np.diff(seen.offsets) + 1, 500)]
-        lists = Shortlists.stack(run_blocks(_search, blocks, model, size, label="Matching sightings"))
-        return decide(lists, traces, top, present)
+        """The ``top`` traces for each of ``knowledge.ids``, with their chances.
+
+        ``present`` is the share of those people who are in the release; without it, that is estimated.
+        """
+        if not len(knowledge.ids):
+            nobody = Candidates.empty(0, top)
+            return Candidates(nobody.index, nobody.score, nobody.score)
+        graph = None if knowledge.meetings is None else Graph.of(knowledge.meetings)
+        search = _Search(self._scene, knowledge, plan(self._scene, knowledge, graph, top))
+        lists = search.shortlist(np.arange(len(knowledge.ids)))
+        if graph is not None and len(graph.time_us):
+            lists = search.with_meetings(graph, lists, present)
+        return decide(lists, self.release.people, top, present)
 
 
-def _search(seen: Seen, model: Model, size: int) -> Shortlists:
-    index, others, explanations = model.search(seen, size, [])
-    score = seen.sum(np.log(explanations.ratios(model.weights)[0]))
-    return Shortlists(index, score, others + score[:, -1])
+@dataclass(frozen=True, eq=False)
+class _Inquiry:
+    """A block of people, and all that points to their traces."""
+
+    people: int
+    seen: Seen | None
+    leads: list[Votes]
+    hinted: tuple[Ints, Points, Floats] | None
+    """The owner, the place and the odds of each hint."""
+
+
+class _Search:
+    """The search for the people of one call."""
+
+    def __init__(self, scene: Scene, knowledge: Knowledge, chosen: Plan) -> None:
+        self.scene, self.plan, self.traces = scene, chosen, scene.traces.people
+        history = knowledge.history
+        self.profiles = None if history is None else Profiles.of(scene, knowledge, history)
+        self.leads = self.profiles.leads(chosen.size) if self.profiles and chosen.size < self.traces else None
+
+    def shortlist(self, people: Ints, hints: Hints | None = None, probe: Probe | None = None) -> Shortlists:
+        """List traces for some of the people, scored by their sightings and profiles."""
+        seen, size = self.plan.seen, self.plan.size
+        points = np.ones(len(people)) + (np.diff(seen.offsets)[people] if seen else 0)
+        if hints:
+            points += np.bincount(np.searchsorted(people, hints.owner), minlength=len(people))
+        budget = np.clip(_BLOCK_HITS / max(self.plan.hits, size), 1, _BLOCK_POINTS)
+        blocks = [self._inquiry(people[slice(*span)], hints) for span in spans_by_cost(points, budget)]
+        shared = self.plan.model, probe, self.traces, size
+        lists = Shortlists.stack(run_blocks(_shortlist, blocks, *shared, label="Searching the release"))
+        return lists.plus(self.profiles.score(people, lists.index)) if self.profiles else lists
+
+    def _inquiry(self, people: Ints, hints: Hints | None) -> _Inquiry:
+        leads, hinted = [], None
+        if self.leads:
+            index, score = self.leads.index[people], self.leads.score[people]
+            odds = np.exp(np.clip(score[index >= 0], -20, 100))
+            hits = Hits(
+                offsets_of((index >= 0).sum(1)), index[index >= 0].astype(np.int32), odds, np.zeros(0)
+            )
+            leads.append(Votes(hits, np.ones(len(people)), np.arange(len(people))))
+        if hints:
+            at = slice(*np.searchsorted(hints.owner, [people[0], people[-1] + 1]))
+            hinted = np.searchsorted(people, hints.owner[at]), hints.points.take(at), hints.odds[at]
+        return _Inquiry(len(people), self.plan.seen.take(people) if self.plan.seen else None, leads, hinted)
+
+    def with_meetings(self, graph: Graph, lists: Shortlists, present: float | None) -> Shortlists:
+        """Pass beliefs, then search again for those still in doubt where their companions place them."""
+        solution = propagate(self.scene, graph, lists, present)
+        for _ in range(_SEARCHES if self.plan.size < self.traces else 0):
+            doubtful = solution.chance.max(1) < _SURE
+            hints = solution.hints(graph, doubtful)
+            if not len(hints.owner) or solution.failure > 0.9:
+                break
+            probe = self.scene.probe(
+                hints.errors, 2 * graph.window_us + 1_000_000, self.scene.crowd is not None
+            )
+            people = np.unique(hints.owner)
+            lists = lists.updated(people, self.shortlist(people, hints, probe))
+            solution = propagate(self.scene, graph, lists, present)
+            if (solution.chance.max(1) >= _SURE).mean() < 1.02 * (1 - doubtful.mean()):
+                break
+        return solution.lists
+
+
+def _shortlist(
+    inquiry: _Inquiry, model: Model | None, probe: Probe | None, traces: int, size: int
+) -> Shortlists:
+    votes = inquiry.leads
+    if inquiry.hinted and probe:
+        owner, points, odds = inquiry.hinted
+        hits = probe.scan(points._replace(time_us=points.time_us - probe.width_us // 2))
+        votes = [*votes, Votes(hits, odds / np.maximum(hits.mean, 1e-300), owner)]
+    if inquiry.seen and model:
+        index, others, explanations = model.search(inquiry.seen, size, votes)
+        return Shortlists(index, inquiry.seen.sum(np.log(explanations.ratios(model.weights)[0])), others)
+    index, others = elect(votes, inquiry.people, traces, size)
+    return Shortlists(index, np.zeros(index.shape), others)

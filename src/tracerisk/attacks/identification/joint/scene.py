@@ -91,15 +91,13 @@ class Scene:
         order = np.argsort(time_us)
         return time_us[order], np.append(0, np.cumsum(share[order] / share.sum()))
 
-    def busy(self, centre_us: Ints, half_us: int) -> tuple[Floats, Floats]:
-        """The records stamped around each time: the mean trace's share per second, and how many there are."""
+    def busy(self, first_us: Ints, stop_us: Ints) -> tuple[Floats, Floats]:
+        """The records stamped within each period: their share of the average trace, and their number."""
         time_us, shares = self._timeline
-        low, high = (
-            np.searchsorted(time_us, centre_us - half_us),
-            np.searchsorted(time_us, centre_us + half_us),
+        low, high = np.searchsorted(time_us, first_us), np.searchsorted(time_us, stop_us)
+        return shares[high] - shares[low] + 0.5 / len(time_us), (high - low) * self.traces.records / len(
+            time_us
         )
-        share = shares[high] - shares[low] + 0.5 / len(time_us)
-        return share * SECOND_US / (2 * half_us), (high - low) * self.traces.records / len(time_us)
 
     def uses_prior(self, error: Chain) -> bool:
         """Whether reports with this error gain from the crowd: not where records are far more exact."""

@@ -12,17 +12,33 @@ from tracerisk.core.jit import kernel
 
 @dataclass(frozen=True, eq=False)
 class Shortlists:
-    """Equally many distinct traces for each person, in no order."""
+    """Equally many distinct traces for each person, in the order of rough evidence."""
 
     index: Ints
     score: Floats
     """The log of each trace's likelihood ratio against the crowd."""
-    rest: Floats
-    """The log of the sum of the ratios of all the traces that are not listed."""
+    others: Floats
+    """The log of how many times the traces that are not listed together outweigh the last one."""
+
+    @property
+    def rest(self) -> Floats:
+        """The log of the sum of the ratios of the traces that are not listed, judged by the last few that are."""
+        rest: Floats = self.others + np.median(self.score[:, -5:], axis=1)
+        return rest
+
+    def plus(self, score: Floats) -> "Shortlists":
+        """The same lists with further, independent evidence."""
+        return Shortlists(self.index, self.score + score, self.others)
+
+    def updated(self, people: Ints, new: "Shortlists") -> "Shortlists":
+        """The lists with those of ``people`` replaced."""
+        lists = Shortlists(self.index.copy(), self.score.copy(), self.others.copy())
+        lists.index[people], lists.score[people], lists.others[people] = new.index, new.score, new.others
+        return lists
 
     @classmethod
     def stack(cls, blocks: list["Shortlists"]) -> "Shortlists":
-        columns = zip(*((block.index, block.score, block.rest) for block in blocks), strict=True)
+        columns = zip(*((block.index, block.score, block.others) for block in blocks), strict=True)
         return cls(*map(np.concatenate, columns))
 
 

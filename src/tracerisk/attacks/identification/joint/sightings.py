@@ -14,10 +14,11 @@ from tracerisk.attacks.identification.joint.movement import Drift, between_recor
 from tracerisk.attacks.identification.joint.scene import Probe, Scene, width_us
 from tracerisk.attacks.identification.joint.shortlists import Votes, densities_of, elect
 from tracerisk.attacks.identification.joint.spread import Chain, gaussian, sigma_m
+from tracerisk.attacks.identification.knowledge import Knowledge
 from tracerisk.core.arrays import Floats, Ints, offsets_of, ranges
 from tracerisk.core.blur import Blur
 from tracerisk.core.traces import Traces
-from tracerisk.core.units import HOUR_US
+from tracerisk.core.units import HOUR_US, SECOND_US
 
 # More sightings of one person than this add work but no certainty.
 _MOST = 200
@@ -47,7 +48,8 @@ class Seen:
         at = sightings.offsets[rows[owner]] + ranges(0 * counts, counts) * have[owner] // counts[owner]
         start_us = sightings.time_us[at] - blur.late_us + scene.blur.late_us
         points, errors = scene.locate(start_us, sightings.lat[at], sightings.lon[at], blur.noises)
-        busy = scene.busy(start_us, max(width_us(scene.blur), width_us(blur), HOUR_US))[0]
+        half_us = max(width_us(scene.blur), width_us(blur), HOUR_US)
+        busy = scene.busy(start_us - half_us, start_us + half_us)[0] * SECOND_US / (2 * half_us)
         return cls(offsets_of(counts), points, busy), errors
 
     @property
@@ -87,6 +89,8 @@ class Explanations:
     crowd: Floats
     floor: Floats
     """The least density that the crowd has at each sighting: few records show little of it."""
+    hits: int
+    """The traces that a sighting found, on average."""
 
     def ratios(self, weights: Floats) -> tuple[Floats, Floats]:
         """The likelihood ratios, and the crowd's densities that they are taken against."""
@@ -106,8 +110,9 @@ class Model:
     """The share of a trace that one of its records is, on average."""
 
     @classmethod
-    def of(cls, scene: Scene, errors: list[Chain], blur: Blur, kept: float) -> "Model":
+    def of(cls, scene: Scene, errors: list[Chain], knowledge: Knowledge, kept: float) -> "Model":
         """The model for a release that holds the share ``kept`` of the sighted records."""
+        blur = knowledge.blur
         prior, asked_us, released_us = scene.uses_prior(blur.noises), width_us(blur), width_us(scene.blur)
         records, mean_share = scene.probe(errors, asked_us, prior), scene.traces.people / scene.traces.records
         if kept == 1:
@@ -119,7 +124,7 @@ class Model:
         )
         habits = scene.probe([error + gaussian(_HABIT_SLACK_M) for error in errors], None, prior)
         passing = None
-        if scene.traces.people > _FEW_TRACES and released_us < movement.gap_us <= 3 * HOUR_US:
+        if scene.traces.people > _FEW_TRACES and released_us <= movement.gap_us <= 3 * HOUR_US:
             step = gaussian(movement.usual_step_m(movement.gap_us / 2))
             passing = scene.probe([error + step for error in errors], asked_us + 2 * movement.gap_us, prior)
         gaps = Gaps(scene.traces, scene.rarity if prior else np.zeros(0, np.float32), drift, habits, passing)
@@ -144,10 +149,14 @@ class Model:
             self._votes(*each, 1 - unexplained, owner) for each, unexplained in zip(found, doubt, strict=True)
         ]
         index, others = elect(votes + hints, len(seen.offsets) - 1, traces, size)
-        listed = index[owner]
+        listed, hits = index[owner], sum(len(each[0].person) for each in found) // max(len(owner), 1)
         recorded = densities_of(records, listed, traces)
         if not gaps:
-            return index, others, Explanations(recorded[None], records.mean[None], np.full(len(owner), floor))
+            return (
+                index,
+                others,
+                Explanations(recorded[None], records.mean[None], np.full(len(owner), floor), hits),
+            )
         at = gaps.traces
         soon, near, place = between_records(
             at.offsets, at.time_us, at.lat, at.lon, gaps.rarity, gaps.drift, points, listed
@@ -156,11 +165,11 @@ class Model:
         densities = np.array([recorded, soon * place, near * place, habitual])
         usual = habits.mean * seen.busy
         crowd = np.array([records.mean, *(densities[1:].sum(2) / traces + usual * (1 - size / traces))])
-        return index, others, Explanations(densities, crowd, usual / 2 + found[1][2] * seen.busy)
+        return index, others, Explanations(densities, crowd, usual / 2 + found[1][2] * seen.busy, hits)
 
     def _least(self, probe: Probe) -> float:
         """The crowd's density if a fraction of one record lay where nobody else's does."""
-        per_s = 1e6 / max(probe.width_us, probe.lookup.width_us)
+        per_s = SECOND_US / max(probe.width_us, probe.lookup.width_us)
         return _PSEUDO_MATCHES * probe.spread.typical * per_s * self.mean_share / probe.lookup.people
 
     @staticmethod
