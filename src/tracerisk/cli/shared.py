@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 
-def _option(
+def shared_option(
     name: str, kind: Any, metavar: str, panel: str, text: str, default: Any = None
 ) -> inspect.Parameter:
     option = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text, rich_help_panel=panel)
@@ -19,7 +19,7 @@ def _option(
 
 
 READING = [
-    _option(name, kind, metavar, "Reading (an ordinary file needs none)", text)
+    shared_option(name, kind, metavar, "Reading (an ordinary file needs none)", text)
     for name, kind, metavar, text in [
         ("columns", str | None, "ROLE=COLUMN,...", "Columns by name or position from 1: user=ID,time=2."),
         ("format", str | None, "NAME", "The file's format, such as csv, snap, tdrive or geolife."),
@@ -30,11 +30,13 @@ READING = [
     ]
 ]
 COMPUTING = [
-    _option("threads", int | None, "N", "Computing", "Threads to use; by default, all cores."),
-    _option("scheduler", str | None, "ADDRESS", "Computing", "Run on the Dask cluster at this address."),
+    shared_option("threads", int | None, "N", "Computing", "Threads to use; by default, all cores."),
+    shared_option(
+        "scheduler", str | None, "ADDRESS", "Computing", "Run on the Dask cluster at this address."
+    ),
 ]
-SEEDED = [_option("seed", int, "N", "Computing", "The seed of the simulation's random draws.", 0)]
-_JSON = _option("json", bool, "", "Options", "Print one JSON document and nothing else.", False)
+SEEDED = [shared_option("seed", int, "N", "Computing", "The seed of the simulation's random draws.", 0)]
+_JSON = shared_option("json", bool, "", "Options", "Print one JSON document and nothing else.", False)
 
 
 def command(

@@ -48,8 +48,8 @@ class Cluster:
                 yield future.result()
         except (KilledWorker, FutureCancelledError) as error:
             raise InputError(
-                "The cluster lost its scheduler or the workers that held the inputs. Check their logs and their "
-                "memory limit, or run without --scheduler."
+                "The cluster lost its scheduler or the workers that held the inputs. Check their logs and "
+                "their memory limit, or run without --scheduler."
             ) from error
 
     def _send(self, value: Any) -> Any:
@@ -97,6 +97,6 @@ def _client_of(address: str) -> Any:
         return Client(address, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise InputError(
-            f"No Dask scheduler answers at {address!r} ({error}). Start one with `dask scheduler` and give the "
-            "address that it prints, or run without --scheduler."
+            f"No Dask scheduler answers at {address!r} ({error}). Start one with `dask scheduler` and give "
+            "the address that it prints, or run without --scheduler."
         ) from None

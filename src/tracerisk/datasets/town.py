@@ -1,4 +1,4 @@
-"""The map of the synthetic city: districts, venues and workplaces. It is the same for any number of people."""
+"""The map of the synthetic city: districts, venues and workplaces, the same for any number of people."""
 
 from dataclasses import dataclass
 

@@ -1,0 +1,106 @@
+"""What ``audit`` and ``compare`` share: their inputs' record, and the folder that receives the report."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tracerisk.assessment.results import Input
+from tracerisk.assessment.study import Auxiliary
+from tracerisk.core.errors import InputError
+from tracerisk.core.progress import notice, task
+from tracerisk.core.traces import Traces
+from tracerisk.io.options import ReadOptions, Source
+from tracerisk.io.tables import read_pairs
+from tracerisk.io.writing import whole_file
+
+REPORT_FILES = ("report.json", "report.html")
+
+
+def check_folder(out: str | Path, inputs: Iterable[Source | None]) -> None:
+    """Refuse, before the work starts, a folder that cannot take the report."""
+    folder = Path(out)
+    if blocked := next((part for part in (folder, *folder.parents) if part.is_file()), None):
+        raise InputError(f"--out must be a folder, but {blocked} is a file. Name another.")
+    given = {Path(source).resolve() for source in inputs if isinstance(source, str | PathLike)}
+    for path in (folder / name for name in REPORT_FILES):
+        if path.resolve() in given or path.is_dir():
+            raise InputError(f"The report would replace {path}. Name another folder with --out.")
+
+
+def write_report(document: Mapping[str, Any], out: str | Path) -> None:
+    from tracerisk.report.html import render
+
+    with task("Writing the report"):
+        texts = json.dumps(document, indent=2, allow_nan=False) + "\n", render(document)
+        Path(out).mkdir(parents=True, exist_ok=True)
+        for name, text in zip(REPORT_FILES, texts, strict=True):
+            with whole_file(Path(out) / name) as partial:
+                partial.write_text(text, encoding="utf-8")
+    notice(f"The report is in {Path(out) / REPORT_FILES[1]}")
+
+
+def describe_inputs(sources: Mapping[str, tuple[Source | None, Traces | None]]) -> tuple[Input, ...]:
+    """Each role's file, with how it was read where it holds traces."""
+    inputs = []
+    for role, (source, traces) in sources.items():
+        if source is not None:
+            read = traces.reading if traces else None
+            path = Path(source) if isinstance(source, str | PathLike) else read and read.path
+            how = (read.format, dict(read.columns), read.timezone, dict(read.set_aside)) if read else ()
+            inputs.append(
+                Input(role, path.absolute().name if path else None, _sha256(path) if path else None, *how)
+            )
+    return tuple(inputs)
+
+
+def given_options(reading: ReadOptions) -> dict[str, str]:
+    """The reading options that the user set, without any folder."""
+    given = {name: value for name, value in reading.items() if value is not None}
+    if (places := given.get("places")) is not None:
+        given["places"] = Path(places).name if isinstance(places, str | PathLike) else "a frame"
+    return {name: str(value) for name, value in given.items()}
+
+
+def _sha256(path: Path) -> str | None:
+    """Of a file's bytes; for a folder, of its files' digests in the order of their paths. None for a pipe."""
+    if path.is_dir():
+        digests = (_sha256(file) or "" for file in sorted(path.rglob("*")) if file.is_file())
+        return hashlib.sha256("".join(digests).encode()).hexdigest()
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def check_auxiliary(auxiliary: Source | None, pairs: Source | None) -> None:
+    if (auxiliary is None) != (pairs is None):
+        raise InputError(
+            "--auxiliary and --pairs go together: the attacker's traces, and a table a,b that gives a "
+            "person's id in the data, then in those traces."
+        )
+
+
+def held_by_attacker(
+    original: Traces, held: Traces | None, pairs: Source, reading: ReadOptions
+) -> Auxiliary | None:
+    """The auxiliary data, with each person's fullest account in it."""
+    if held is None:
+        return None
+    table = read_pairs(pairs, **reading)
+    person, account = original.index_of(table["a"]), held.index_of(table["b"])
+    found = (person >= 0) & (account >= 0)
+    if not found.any():
+        raise InputError(
+            "No row of --pairs has an id of the data in its column a and one of --auxiliary in its column b. "
+            "Check the ids, and the order of the columns."
+        )
+    order = np.lexsort((account[found], -held.counts[account[found]]))
+    people, first = np.unique(person[found][order], return_index=True)
+    accounts = np.full(original.people, -1)
+    accounts[people] = account[found][order][first]
+    return Auxiliary(held, accounts)

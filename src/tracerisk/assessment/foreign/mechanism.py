@@ -1,0 +1,125 @@
+"""What was done to a release, as far as the two files and the key show it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tracerisk.assessment.foreign.fitting import EXACT_WIDTH_US, Fit, best_fit
+from tracerisk.assessment.foreign.map_change import Undo, describe
+from tracerisk.assessment.foreign.probes import FINEST_M, Probes
+from tracerisk.core.arrays import Ints
+from tracerisk.core.blur import Blur
+from tracerisk.core.geometry import displacement_m, wrap_lon
+from tracerisk.core.noise import Gaussian, Laplace, Noise, Uniform
+from tracerisk.core.traces import Traces
+from tracerisk.core.units import DEGREE_M, MINUTE_US, SECOND_US, Length
+
+_UNMOVED_M = 0.5
+_STEP_SAMPLE = 10_000
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A mechanism, as the report states it."""
+
+    clock_shift_s: float
+    time_error_s: float
+    """The width of the window within which a record's true time lies, once the shift is undone."""
+    map_moved_m: float
+    map_turned_deg: float
+    map_scale: float
+    noise: str
+    records_kept: float
+
+
+@dataclass(frozen=True, eq=False)
+class Mechanism:
+    """What the attacker can undo, and the ``blur`` that then remains."""
+
+    shift_us: int
+    undo_map: Undo | None
+    blur: Blur
+    measured: Measured
+
+    def undo(self, release: Traces) -> Traces:
+        if self.undo_map is not None:
+            release = release.moved(*self.undo_map(release.lat, release.lon))
+        return replace(release, time_us=release.time_us - self.shift_us) if self.shift_us else release
+
+
+def time_step_us(traces: Traces) -> int:
+    """The largest step on which the times lie; 0 if they are all one."""
+    sample_us = traces.time_us[:: 1 + traces.records // _STEP_SAMPLE]
+    return int(np.gcd.reduce(sample_us - sample_us[0]))
+
+
+def measure(original: Traces, release: Traces, owner: Ints, rng: np.random.Generator) -> Mechanism:
+    step_us = time_step_us(release)
+    fit = best_fit(Probes.draw(original, release, owner, rng), step_us)
+    shift_us, early_us, late_us = _clock(fit, step_us)
+    known = owner >= 0
+    kept = min(float(release.counts[known].sum() / original.counts[np.unique(owner[known])].sum()), 1.0)
+    noise = _noise(fit)
+    moved_m, turned_deg, scale = describe(fit.undo, (fit.given.lat, fit.given.lon)) if fit.undo else (0, 0, 1)
+    measured = Measured(
+        shift_us / SECOND_US,
+        (early_us + late_us) / SECOND_US,
+        _rounded(moved_m),
+        round(turned_deg, 1),
+        round(scale, 3),
+        str(noise or "none"),
+        kept,
+    )
+    return Mechanism(shift_us, fit.undo, Blur((noise,) if noise else (), early_us, late_us, kept), measured)
+
+
+def _clock(fit: Fit, step_us: int) -> tuple[int, int, int]:
+    """The shift of the clock, then how early and how late a time can still be without it."""
+    centre_us, width_us = fit.window.centre_us, fit.window.width_us
+    errors_us, tally = np.unique(fit.time_errors_us, return_counts=True)
+    if width_us <= EXACT_WIDTH_US and len(tally):
+        if tally.max() > tally.sum() / 2:
+            return int(errors_us[tally.argmax()]), 0, 0
+        return round(errors_us[-1] / SECOND_US) * SECOND_US, SECOND_US, 0
+    if 0.7 * step_us <= width_us <= 1.3 * step_us:
+        # Times were rounded, and clocks are shifted by round amounts.
+        grain_us = min(step_us // 2, 15 * MINUTE_US)
+        shift_us = centre_us + step_us // 2
+        return (round(shift_us / grain_us) * grain_us if abs(shift_us) > step_us / 10 else 0), step_us, 0
+    if abs(centre_us) <= width_us * 0.6:
+        return 0, max(width_us // 2 - centre_us, 0), max(width_us // 2 + centre_us, 0)
+    return centre_us, width_us // 2, width_us // 2
+
+
+def _noise(fit: Fit) -> Noise | None:
+    """The noise model, and its size, under which the probes are likeliest."""
+    nearest_m = fit.matches[2]
+    if fit.sigma_m == FINEST_M and len(nearest_m) and np.quantile(nearest_m, 0.9) < _UNMOVED_M:
+        return None
+    probes, sources = fit.probes, fit.sources
+    lat, lon = probes.original.lat[sources.row], probes.original.lon[sources.row]
+    seen_lat, seen_lon = probes.lat[sources.probe], probes.lon[sources.probe]
+    in_metres, in_degrees = (
+        displacement_m(lat, lon, seen_lat, seen_lon),
+        (wrap_lon(seen_lon - lon), seen_lat - lat),
+    )
+    square_degree_m2 = DEGREE_M**2 * np.maximum(np.cos(np.radians(lat)), 1e-6)
+
+    def likelihood(noise: Noise) -> float:
+        degrees = noise.scale.degrees
+        density = np.exp(noise.log_density(*(in_degrees if degrees else in_metres)))
+        return float(probes.log_ratio(sources, density / square_degree_m2 if degrees else density).sum())
+
+    sigmas_m = fit.sigma_m * 1.1 ** np.arange(-20 if fit.sigma_m == FINEST_M else -6, 7)
+    return max(
+        (
+            model(Length(_rounded(sigma_m / model.sigma_per_scale / (DEGREE_M if degrees else 1)), degrees))
+            for model, degrees in ((Gaussian, False), (Laplace, False), (Uniform, False), (Uniform, True))
+            for sigma_m in sigmas_m
+        ),
+        key=likelihood,
+    )
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.2g}")

@@ -1,0 +1,46 @@
+"""``tracerisk audit``."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import tracerisk
+from tracerisk.cli.attacker import ATTACKER, REPORT
+from tracerisk.cli.shared import COMPUTING, READING, SEEDED, command
+
+
+@command(REPORT, ATTACKER, READING, SEEDED, COMPUTING, view="audit")
+def audit(
+    data: Annotated[Path, Argument(metavar="DATA", help="The original traces.")],
+    protection: Annotated[
+        str | None,
+        Option(metavar="SPEC", help="Audit the data under a protection, such as grid:1km,time:1h."),
+    ] = None,
+    release: Annotated[
+        Path | None, Option(metavar="FILE", help="Audit a finished release of the data.")
+    ] = None,
+    key: Annotated[Path | None, Option(metavar="FILE", help="The release's table of pseudonym,user.")] = None,
+    only: Annotated[
+        str | None, Option(metavar="ATTACK,...", help="Run only these. The audit is then partial.")
+    ] = None,
+    max_risk: Annotated[
+        str | None,
+        Option(metavar="SHARE", help="Exit with 3 unless the risk is shown to be within this, such as 5%."),
+    ] = None,
+    people_out: Annotated[
+        Path | None, Option(metavar="FILE", help="Write each target's result, readable by you alone.")
+    ] = None,
+    **shared: Any,
+) -> Any:
+    """Measure how many people in a file can be re-identified."""
+    return tracerisk.audit(
+        data,
+        protection=protection,
+        release=release,
+        key=key,
+        only=only,
+        max_risk=max_risk,
+        people_out=people_out,
+        **shared,
+    )
