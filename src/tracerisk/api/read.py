@@ -1,12 +1,129 @@
-"""``tracerisk.read``."""
+"""``tracerisk.read``, and the account of a reading that ``inspect`` gives."""
 
-from typing import Unpack
+import os
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any, Unpack
 
+import numpy as np
+
+from tracerisk.core.arrays import Floats
+from tracerisk.core.reading import Reading
 from tracerisk.core.traces import Traces
+from tracerisk.core.units import DAY_US, SECOND_US
 from tracerisk.io.options import ReadOptions, Source
 from tracerisk.io.traces import read_traces
+from tracerisk.io.writing import check_output, write_table
+
+_YEAR_US = 365 * DAY_US
+_STRAY_GAP_YEARS = 5
 
 
-def read(data: Source, **reading: Unpack[ReadOptions]) -> Traces:
-    """Read traces."""
-    return read_traces(data, **reading)
+def read(
+    data: Source, *, out: str | os.PathLike[str] | None = None, **reading: Unpack[ReadOptions]
+) -> Traces:
+    """Read traces from a file, a folder or a frame. ``.reading`` says how, and what was set aside.
+
+    ``out`` receives the clean table ``user, time, lat, lon``, as CSV or Parquet.
+    """
+    if out is not None:
+        check_output(out, inputs=[data, reading.get("places")])
+    traces = read_traces(data, **reading)
+    if out is not None:
+        write_table(traces.to_frame().select("user", "time", "lat", "lon"), out)
+    return traces
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """How traces were read, and what they hold."""
+
+    traces: Traces
+    out: str | os.PathLike[str] | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        traces = self.traces
+        reading = traces.reading or Reading(None, "traces", {}, "as given in the data")
+        gap_us, counts, strays = traces.median_gap_us, traces.counts, _strays(traces)
+        west, east = _longitudes(traces.lon)
+        return {
+            **asdict(reading),
+            "path": reading.path and str(reading.path),
+            "people": traces.people,
+            "records": traces.records,
+            "records_per_person": {
+                "min": int(counts.min()),
+                "median": float(np.median(counts)),
+                "max": int(counts.max()),
+            },
+            "period": [_iso(traces.time_us.min()), _iso(traces.time_us.max())],
+            "extent": {
+                "south": float(traces.lat.min()),
+                "west": west,
+                "north": float(traces.lat.max()),
+                "east": east,
+            },
+            "median_gap_s": None if gap_us is None else gap_us / SECOND_US,
+            "stray_times": strays,
+            "notes": [*reading.notes, *_remarks(traces, strays)],
+            "out": None if self.out is None else str(self.out),
+        }
+
+
+def _remarks(traces: Traces, strays: dict[str, Any] | None) -> list[str]:
+    remarks = []
+    if strays:
+        remarks.append(
+            f"Stray dates: {strays['records']:,} of the records are dated {', '.join(map(str, strays['years']))}, "
+            "years away from the rest. A device's clock may have been unset. They are kept."
+        )
+    if traces.people == 1:
+        remarks.append("There is only one person, so there is nobody to tell them from.")
+    elif traces.people == traces.records:
+        remarks.append(
+            "Everyone has one record. If the user column numbers the rows, pass --columns user=NAME."
+        )
+    if traces.records > 1 and np.ptp(traces.lat) == np.ptp(traces.lon) == 0:
+        remarks.append("All records are at one place.")
+    if np.count_nonzero(traces.lat < -60) > traces.records / 2:
+        remarks.append(
+            "Most records lie in Antarctica. Latitude and longitude may be swapped: see --columns."
+        )
+    return remarks
+
+
+def _strays(traces: Traces) -> dict[str, Any] | None:
+    """The records that years without any separate from the bulk of the data."""
+    years = traces.time_us // _YEAR_US
+    first = years.min()
+    counts = np.bincount(years - first)
+    used = np.flatnonzero(counts)
+    eras = np.split(used, np.flatnonzero(np.diff(used) > _STRAY_GAP_YEARS) + 1)
+    if len(eras) == 1:
+        return None
+    bulk = max(eras, key=lambda era: counts[era].sum()) + first
+    stray = (years < bulk[0]) | (years > bulk[-1])
+    dated = (
+        np.unique(traces.time_us[stray].astype("datetime64[us]").astype("datetime64[Y]")).astype(int) + 1970
+    )
+    rest = traces.time_us[~stray]
+    return {
+        "records": int(stray.sum()),
+        "years": dated[:10].tolist(),
+        "period_without": [_iso(rest.min()), _iso(rest.max())],
+    }
+
+
+def _longitudes(lon: Floats) -> tuple[float, float]:
+    """West and east of the narrower band that holds all. West is the greater if it crosses longitude 180."""
+    west, east = float(lon.min()), float(lon.max())
+    if east - west > 180:
+        across = float(lon[lon >= 0].min()), float(lon[lon < 0].max())
+        if across[0] - across[1] > 180:
+            return across
+    return west, east
+
+
+def _iso(time_us: np.integer[Any]) -> str:
+    time = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=int(time_us))
+    return time.isoformat().replace("+00:00", "Z")

@@ -21,3 +21,7 @@ class Reading:
     """Rows left out, counted by reason."""
     first_lines: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     """The first line numbers of those rows, by reason."""
+    first_files: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """In a folder, the file of each of those lines. A file's name is often an id: keep it out of reports."""
+    notes: tuple[str, ...] = ()
+    """Choices that the user should check. They may name files too."""

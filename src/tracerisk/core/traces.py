@@ -8,6 +8,7 @@ import polars as pl
 
 from tracerisk.core.arrays import Bools, Floats, Ints, offsets_of, ranges
 from tracerisk.core.reading import Reading
+from tracerisk.core.sorting import sort_records
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,17 +46,10 @@ class Traces:
         extra: pl.DataFrame | None = None,
     ) -> "Traces":
         """Sort valid records, where ``person`` indexes ``ids``. People keep the order of ``ids``."""
-        table = pl.DataFrame({"person": person, "time": time_us, "lat": lat, "lon": lon})
-        order = table.select(pl.arg_sort_by(table.columns)).to_series().to_numpy()
         counts = np.bincount(person, minlength=len(ids))
-        return cls(
-            ids.filter(counts > 0),
-            offsets_of(counts[counts > 0]),
-            time_us[order],
-            lat[order],
-            lon[order],
-            None if extra is None else extra[order],
-        )
+        order, columns = sort_records(person, counts, (time_us, lat, lon))
+        extra = None if extra is None else extra[order]
+        return cls(ids.filter(counts > 0), offsets_of(counts[counts > 0]), *columns, extra)
 
     @property
     def people(self) -> int:

@@ -1,15 +1,61 @@
-"""What the readers take."""
+"""What the readers take: sources, and the options that say how to read them."""
 
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any, TypeAlias, TypedDict
 
+from tracerisk.core.errors import InputError, choose
+from tracerisk.io.names import ROLES
+
 Source: TypeAlias = Any
+"""The path of a file or folder, a Polars, pandas or Arrow table, or Traces."""
 
 
 class ReadOptions(TypedDict, total=False):
-    columns: str | None
+    """The reading options as keywords, with the meaning that they have on the command line."""
+
+    columns: str | Mapping[str, str | int] | None
     format: str | None
     timezone: str | None
     time_format: str | None
     encoding: str | None
-    places: str | PathLike[str] | None
+    places: Source | None
+
+
+@dataclass(frozen=True)
+class Options:
+    """The reading options, as they apply to one source."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    format: str | None = None
+    timezone: str | None = None
+    time_format: str | None = None
+    encoding: str | None = None
+    places: Source | None = None
+
+
+def parse_options(reading: ReadOptions) -> Options:
+    if unknown := set(reading) - set(ReadOptions.__annotations__):
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    given: dict[str, Any] = {**reading, "columns": _parse_columns(reading.get("columns") or {})}
+    return Options(**given)
+
+
+def is_path(source: Source) -> bool:
+    return isinstance(source, str | PathLike)
+
+
+def _parse_columns(columns: str | Mapping[str, str | int]) -> dict[str, str]:
+    if isinstance(columns, str):
+        # A comma ends an entry only before the next role, so that a column's name may hold one.
+        entries = [entry.partition("=")[::2] for entry in re.split(r",(?=\s*\w+\s*=)", columns.strip(", "))]
+    else:
+        entries = [(role, str(column)) for role, column in columns.items()]
+    if not all(column.strip() for _, column in entries):
+        raise InputError(f"--columns needs ROLE=COLUMN, such as user=ID,time=2, not {columns!r}.")
+    chosen = {choose(ROLES, role, "role in --columns called"): column.strip() for role, column in entries}
+    if len(chosen) < len(entries):
+        raise InputError(f"--columns names a role twice: {columns!r}.")
+    return chosen

@@ -1,66 +1,81 @@
-"""The tables that are not traces."""
+"""The tables that go with traces: pairs, keys, co-locations and check-ins."""
 
-import os
-from pathlib import Path
+from collections import Counter
 from typing import Unpack
 
 import polars as pl
 
 from tracerisk.core.errors import InputError
-from tracerisk.io.options import ReadOptions, Source
+from tracerisk.io.batch import refusing
+from tracerisk.io.kinds import BOX_ROLES, CHECKINS, COLOCATIONS, KEY, PAIRS, Kind
+from tracerisk.io.options import ReadOptions, Source, parse_options
+from tracerisk.io.places import places_of
+from tracerisk.io.records import EXTRA, TableReader
+from tracerisk.io.sharing import options_for_table, options_for_traces
+from tracerisk.io.sources import name_of
+from tracerisk.io.tally import DUPLICATE
 
-
-def load(source: Source) -> pl.DataFrame:
-    if isinstance(source, pl.DataFrame):
-        return source
-    if not isinstance(source, str | os.PathLike):
-        return pl.from_pandas(source)
-    path = Path(source)
-    if not path.is_file():
-        raise InputError(f"{path} does not exist.")
-    if path.suffix == ".parquet":
-        return pl.read_parquet(path)
-    if ".tsv" in path.suffixes:
-        return pl.read_csv(
-            path,
-            infer_schema=False,
-            separator="\t",
-            has_header=False,
-            new_columns=["user", "time", "lat", "lon", "venue"],
-        )
-    return pl.read_csv(path, infer_schema=False)
-
-
-def times(values: pl.Series) -> pl.Series:
-    if values.dtype == pl.String:
-        values = values.str.to_datetime(time_zone="UTC", time_unit="us")
-    return values.cast(pl.Datetime("us", "UTC"))
+_TIME = pl.col("time").cast(pl.Datetime("us", "UTC"))
 
 
 def read_pairs(source: Source, **reading: Unpack[ReadOptions]) -> pl.DataFrame:
-    return load(source).select(pl.col("a", "b").cast(pl.String))
+    """The table ``a, b``. Of a table that ``link`` wrote, the pairs are the candidates ranked first."""
+    reader = _reader(source, PAIRS, reading, extra=True)
+    with refusing(name_of(source)):
+        pairs = reader.table()
+    if {f"{EXTRA}rank", f"{EXTRA}linked"} <= set(pairs.columns):
+        first = pairs.filter(pairs[f"{EXTRA}rank"].cast(pl.Float64, strict=False) == 1)
+        reader.tally.counts += Counter({"not ranked first": len(pairs) - len(first)})
+        pairs = first
+    return _distinct(reader, pairs.select("a", "b"))
 
 
 def read_key(source: Source, **reading: Unpack[ReadOptions]) -> pl.DataFrame:
-    return load(source).select(pl.col("pseudonym", "user").cast(pl.String))
+    """The table ``pseudonym, user``, with each pseudonym once."""
+    reader = _reader(source, KEY, reading)
+    with refusing(name_of(source)):
+        key = _distinct(reader, reader.table())
+        if len(shared := key.filter(pl.col("pseudonym").is_duplicated())):
+            raise InputError(
+                f"The pseudonym {shared['pseudonym'][0]!r} belongs to more than one user. "
+                "Check that the columns pseudonym and user are not exchanged."
+            )
+    return key
 
 
 def read_colocations(source: Source, **reading: Unpack[ReadOptions]) -> pl.DataFrame:
-    frame = load(source)
-    return frame.select(pl.col("user", "with").cast(pl.String), times(frame["time"]))
+    """The table ``user, with, time``."""
+    reader = _reader(source, COLOCATIONS, reading)
+    with refusing(name_of(source)):
+        return _distinct(reader, reader.table().with_columns(_TIME))
 
 
 def read_checkins(source: Source, **reading: Unpack[ReadOptions]) -> pl.DataFrame:
-    frame = load(source)
-    names = ("lat", "lon", "south", "west", "north", "east", "with")
-    frame = frame.with_columns(pl.lit(None, pl.String).alias(n) for n in names if n not in frame)
-    edges = {"south": "lat", "west": "lon", "north": "lat", "east": "lon"}
-    return frame.select(
-        pl.col("user").cast(pl.String),
-        times(frame["time"]),
-        *(
-            pl.coalesce(pl.col(p).cast(pl.Float64), pl.col(e).cast(pl.Float64)).alias(e)
-            for e, p in edges.items()
-        ),
-        pl.col("with").cast(pl.String).str.split(";").fill_null([]),
+    """The table ``user, time, south, west, north, east, with``, in the order of its rows.
+
+    A point is a box without area, and the box of a silent check-in is null. ``with`` is a list of ids.
+    """
+    options = options_for_traces([source], parse_options(reading), CHECKINS)[0]
+    reader = TableReader(source, CHECKINS, options, places_of(options))
+    with refusing(name_of(source)):
+        table = reader.table()
+    absent = [
+        pl.lit(None, pl.Float64).alias(name) for name in ("lat", "lon", *BOX_ROLES) if name not in table
+    ]
+    table = table.with_columns(*absent, *[pl.lit("").alias("with")] * ("with" not in table))
+    edges = (
+        pl.coalesce(axis, edge).alias(edge) for edge, axis in zip(BOX_ROLES, ("lat", "lon") * 2, strict=True)
     )
+    company = pl.col("with").fill_null("").str.split(";").list.eval(pl.element().str.strip_chars(" "))
+    return _distinct(reader, table.select("user", _TIME, *edges, company.list.filter(pl.element() != "")))
+
+
+def _reader(source: Source, kind: Kind, reading: ReadOptions, extra: bool = False) -> TableReader:
+    return TableReader(source, kind, options_for_table(source, kind, parse_options(reading)), extra=extra)
+
+
+def _distinct(reader: TableReader, table: pl.DataFrame) -> pl.DataFrame:
+    distinct = table.unique(maintain_order=True)
+    reader.tally.counts += Counter({DUPLICATE: len(table) - len(distinct)})
+    reader.report()
+    return distinct

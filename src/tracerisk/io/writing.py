@@ -1,5 +1,7 @@
 """Tables to files that appear whole or not at all."""
 
+import gzip
+import io
 import os
 import secrets
 from collections.abc import Iterable, Iterator
@@ -9,40 +11,107 @@ from pathlib import Path
 import polars as pl
 
 from tracerisk.core.errors import InputError
-from tracerisk.io.options import Source
+from tracerisk.io.formulas import guard
+from tracerisk.io.options import Source, is_path
+
+_ENDINGS = (".csv", ".csv.gz", ".parquet")
+_ID_COLUMNS = ("user", "with", "a", "b", "target", "pseudonym")
+_CSV_ROWS = 1_000_000
 
 
 def check_output(
     path: str | os.PathLike[str], *, inputs: Iterable[Source | None] = (), replace: bool = True
 ) -> Path:
+    """Refuse, before any work is done, a table that could not or must not be written."""
     path = Path(path)
-    if path.suffix.lower() not in (".csv", ".parquet"):
-        raise InputError(f"{path} must end in .csv or .parquet.")
+    if path.is_dir() or not path.name.lower().endswith(_ENDINGS):
+        raise InputError(f"{path} must be a file whose name ends in .csv, .csv.gz or .parquet.")
     if not path.parent.is_dir():
-        raise InputError(f"The folder {path.parent} does not exist.")
+        raise InputError(f"The folder {path.parent} does not exist. Create it, or name another file.")
+    if not os.access(path.parent, os.W_OK | os.X_OK):
+        raise InputError(f"The folder {path.parent} cannot be written to. Name another file.")
     for source in inputs:
-        if isinstance(source, str | os.PathLike) and Path(source).resolve() == path.resolve():
-            raise InputError(f"{path} is an input. Name another file.")
+        origin = source if is_path(source) else getattr(getattr(source, "reading", None), "path", None)
+        if origin is None or not is_path(origin):
+            continue
+        read = Path(origin).expanduser().resolve()
+        if read == path.resolve() or (path.exists() and read.exists() and path.samefile(read)):
+            raise InputError(f"{path} is also an input, and would be replaced. Name another file.")
+        if read in path.resolve().parents:
+            raise InputError(
+                f"{path} is inside the input folder {origin}, and would become part of it. Name another file."
+            )
     if path.exists() and not replace:
-        raise InputError(f"{path} exists. Name another file, or pass --force.")
+        raise InputError(f"{path} exists. Name another file, or pass --force to replace it.")
     return path
 
 
 @contextmanager
 def whole_file(path: str | os.PathLike[str], *, private: bool = False) -> Iterator[Path]:
-    path = Path(path)
+    """Yield a temporary path, which becomes ``path`` on success. A private file is for its owner's eyes."""
+    path = Path(path).absolute()
     partial = path.with_name(f".{secrets.token_hex(6)}.partial{path.suffix}")
-    partial.touch(0o600 if private else 0o666, exist_ok=False)
     try:
+        partial.touch(0o600 if private else 0o666, exist_ok=False)
         yield partial
         partial.replace(path)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
     finally:
         partial.unlink(missing_ok=True)
 
 
 def write_table(frame: pl.DataFrame, path: str | os.PathLike[str], *, private: bool = False) -> None:
-    with whole_file(path, private=private) as partial:
+    """Write CSV or Parquet, by the name's ending. In CSV no text can run as a formula."""
+    with whole_file(check_output(path), private=private) as partial, partial.open("wb") as file:
         if partial.suffix.lower() == ".parquet":
-            frame.write_parquet(partial)
+            frame.write_parquet(file)
+        elif partial.suffix.lower() == ".gz":
+            with gzip.GzipFile("", "wb", 3, file, mtime=0) as packed:
+                for text in _csv_parts(frame):
+                    packed.write(text)
         else:
-            frame.write_csv(partial, datetime_format="%Y-%m-%dT%H:%M:%S%.fZ")
+            file.writelines(_csv_parts(frame))
+
+
+def _csv_parts(frame: pl.DataFrame) -> Iterator[memoryview]:
+    """CSV in slices, which bounds the memory that text takes and lets Ctrl-C through."""
+    headers = guard(pl.Series(frame.columns, dtype=pl.String))
+    for start in range(0, max(len(frame), 1), _CSV_ROWS):
+        columns = [_for_csv(column) for column in frame.slice(start, _CSV_ROWS)]
+        # A reader takes spaces around a value for padding, unless they stand inside quotes.
+        texts = [column for column in columns if column.dtype == pl.String]
+        padded = any((text.str.starts_with(" ") | text.str.ends_with(" ")).any() for text in texts)
+        text = io.BytesIO()
+        pl.DataFrame([column.alias(name) for column, name in zip(columns, headers, strict=True)]).write_csv(
+            text,
+            include_header=start == 0,
+            datetime_format="%Y-%m-%dT%H:%M:%S%.fZ",
+            quote_style="non_numeric" if padded else "necessary",
+        )
+        yield text.getbuffer()
+
+
+def _for_csv(column: pl.Series) -> pl.Series:
+    dtype = column.dtype
+    if isinstance(dtype, pl.Datetime):
+        if dtype.time_zone:
+            return column.dt.convert_time_zone("UTC")
+        return column.dt.to_string("%Y-%m-%dT%H:%M:%S%.f")
+    if dtype == pl.Duration:
+        column = column.dt.to_string()
+    elif dtype == pl.Binary:
+        column = column.bin.encode("hex")
+    elif dtype == pl.List(pl.String):
+        column = column.list.join(";")
+    elif dtype.is_nested():
+        column = (
+            column.to_frame("value")
+            .to_struct(column.name)
+            .struct.json_encode()
+            .str.slice(9)
+            .str.strip_suffix("}")
+        )
+    elif dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return column
+    return guard(column.cast(pl.String), numbers=column.name in _ID_COLUMNS)

@@ -1,0 +1,118 @@
+"""What every format is read into: batches of raw rows."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from tracerisk.core.errors import InputError
+from tracerisk.io import limits
+
+LINE = "@row"
+"""The line of a text file or the row of a table, from 1."""
+SURPLUS = "@surplus"
+"""In text files: not null where a row has more fields than the header."""
+PATH, FILE, FOLDER = "@path", "@file", "@folder"
+"""Where a row comes from: the path within the folder read, the file's bare name, and its own folder's."""
+
+BATCH_ROWS = 500_000
+_SAMPLE_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows as they were found. Columns go by position, "0", "1", ..., so that no user's name is a pattern."""
+
+    rows: pl.LazyFrame
+    height: int
+    headers: tuple[str, ...]
+    """Empty where a column has no name."""
+    format: str
+    roles: Mapping[str, str] = field(default_factory=dict)
+    """The columns whose role the format fixes."""
+    crs: Any = None
+    """The coordinate system that the geometry declares."""
+    timezone: str | None = None
+    """The zone that the format's times are usually in."""
+    folders: int = 0
+    """How many folders the source's files lie in; 0 for a single file or a frame."""
+
+    @cached_property
+    def sample(self) -> pl.DataFrame:
+        return self.rows.head(_SAMPLE_ROWS).collect()
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """A different name for each column."""
+        labels: dict[str, str] = {}
+        for position, header in enumerate(self.headers):
+            label = header or f"column {position + 1}"
+            while label in labels:
+                label += f" ({position + 1})"
+            labels[label] = str(position)
+        return {key: label for label, key in labels.items()}
+
+    def label(self, key: str) -> str:
+        return self.labels.get(key, key)
+
+
+def batches_of(
+    rows: pl.LazyFrame,
+    height: int,
+    format: str,
+    headers: Sequence[str] = (),
+    first_line: int = 1,
+    **facts: Any,
+) -> Iterator[Batch]:
+    """Cut a typed table into batches. ``headers`` replace its columns' names."""
+    names = rows.collect_schema().names()
+    limits.check_rows(height)
+    limits.check_columns(len(names))
+    by_position = rows.select(pl.nth(i).alias(str(i)) for i in range(len(names)))
+    # Parquet decodes whole pages, so a slice must be many pages long.
+    size = 2 * BATCH_ROWS
+    for start in range(0, max(height, 1), size):
+        part = by_position.slice(start, size).with_row_index(LINE, first_line + start)
+        yield Batch(
+            part, min(size, height - start), tuple(h.strip() for h in headers or names), format, **facts
+        )
+
+
+def flattened(frame: pl.DataFrame, but: str | None = None) -> pl.DataFrame:
+    """Spread nested objects over columns such as ``location.lat``."""
+
+    def leaves(column: pl.Series) -> Iterator[pl.Series]:
+        if column.dtype != pl.Struct or column.name == but:
+            yield column
+            return
+        for part in column.struct.unnest():
+            yield from leaves(part.alias(f"{column.name}.{part.name}"))
+
+    return pl.DataFrame([leaf for column in frame for leaf in leaves(column)])
+
+
+class FileError(InputError):
+    """An error that already says which file it is about."""
+
+
+@contextmanager
+def refusing(name: object) -> Iterator[None]:
+    """Put a file's name before the errors of reading it, and make a parser's complaint a refusal."""
+    try:
+        yield
+    except FileError:
+        raise
+    except InputError as error:
+        raise FileError(f"{name}: {error}") from None
+    except OSError as error:
+        raise FileError(f"{name}: It cannot be read: {error.strerror or error}.") from None
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise FileError(f"{name}: {damaged('its contents', error)}") from None
+
+
+def damaged(what: str, error: BaseException) -> InputError:
+    cause = str(error).strip().partition("\n")[0][:200].rstrip(".")
+    return InputError(f"Cannot read {what} ({cause}). It may be truncated or damaged: export it again.")

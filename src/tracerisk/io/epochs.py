@@ -1,0 +1,57 @@
+"""Times given as numbers."""
+
+import numpy as np
+import polars as pl
+
+from tracerisk.core.units import DAY_US, HOUR_US, MINUTE_US, SECOND_US
+from tracerisk.io.values import as_numbers
+
+UNITS_US = {
+    **dict.fromkeys(("s", "%s", "seconds", "epoch", "unix"), SECOND_US),
+    **{"ms": 1000, "us": 1, "ns": 0.001, "minutes": MINUTE_US, "hours": HOUR_US, "days": DAY_US},
+    "excel": DAY_US,
+}
+EXCEL_ORIGIN_US = -25_569 * DAY_US
+COMPACT_PATTERNS = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+
+# From 1973 on, the number of digits gives the unit away.
+_SMALLEST_EPOCH = 1e8
+_UNIT_BOUNDS = (1e11, 1e14, 1e17)
+_EPOCH_UNITS_US = (SECOND_US, 1000, 1, 0.001)
+_NEAR_US = 5 * 365 * DAY_US
+_FAR_US = 2**62
+
+
+def as_counts(column: pl.Series) -> pl.Series:
+    """Whole numbers where all of them are, since nanoseconds have more digits than a float."""
+    if not column.dtype.is_float() and column.dtype != pl.Decimal:
+        whole = column.cast(pl.Int64, strict=False)
+        if whole.null_count() == column.null_count():
+            return whole
+    return as_numbers(column)
+
+
+def typical_epoch(counts: pl.Series) -> float | None:
+    """The median of the values that show their unit, if they are more than a few strays."""
+    large = counts.filter(counts.cast(pl.Float64).is_between(_SMALLEST_EPOCH, 1e19))
+    return float(np.median(large.to_numpy())) if 20 * len(large) > counts.count() else None
+
+
+def scaled(counts: pl.Series, unit_us: float) -> pl.Series:
+    """Counts of a unit in microseconds. One too large to hold stays far out of range."""
+    largest = min(_FAR_US // unit_us, 2**63 - 1024)
+    if counts.dtype.is_float():
+        return (counts.clip(-largest, largest) * unit_us).round().cast(pl.Int64)
+    return counts // 1000 if unit_us < 1 else counts.clip(-largest, largest) * int(unit_us)
+
+
+def epochs_us(counts: pl.Series, typical: float) -> pl.Series:
+    """Read numbers in the unit of the typical one, or in another that brings a row near it."""
+    unit_us = _EPOCH_UNITS_US[int(np.searchsorted(_UNIT_BOUNDS, typical, "right"))]
+    low, high = int(typical * unit_us - _NEAR_US), int(typical * unit_us + _NEAR_US)
+    time_us = scaled(counts, unit_us)
+    if not time_us.is_between(low, high).all():
+        for other_us in _EPOCH_UNITS_US:
+            other = scaled(counts, other_us)
+            time_us = other.zip_with(other.is_between(low, high) & ~time_us.is_between(low, high), time_us)
+    return time_us

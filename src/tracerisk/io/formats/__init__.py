@@ -1,0 +1,65 @@
+"""One reader for each format. A reader takes a path and the options, and yields batches."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from tracerisk.core.errors import InputError, choose
+from tracerisk.io.batch import Batch
+from tracerisk.io.formats.delimited import read_delimited
+from tracerisk.io.formats.gpx import read_gpx
+from tracerisk.io.formats.json import read_json
+from tracerisk.io.formats.layouts import CERTAIN, LAYOUTS, layout_like
+from tracerisk.io.formats.parquet import read_parquet
+from tracerisk.io.formats.workbook import read_workbook
+from tracerisk.io.options import Options
+from tracerisk.io.streams import first_bytes
+
+Reader = Callable[[Path, Options], Iterator[Batch]]
+
+READERS: dict[str, Reader] = {
+    "csv": read_delimited,
+    "tsv": read_delimited,
+    "parquet": read_parquet,
+    "geoparquet": read_parquet,
+    "xlsx": read_workbook,
+    "json": read_json,
+    "jsonl": read_json,
+    "geojson": read_json,
+    "gpx": read_gpx,
+    **{name: layout.read for name, layout in LAYOUTS.items()},
+}
+SUFFIXES = {
+    *(f".{name}" for name in READERS.keys() - LAYOUTS.keys()),
+    *("", ".txt", ".tab", ".psv", ".dat", ".plt", ".pq", ".xls", ".ndjson", ".geojsonl"),
+}
+"""The files that are read in a folder."""
+
+_SIGNATURES = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
+_TEXT_STARTS = (b'{"', b"[{", b"[]", b"{}")
+
+
+def read_file(path: Path, options: Options) -> Iterator[Batch]:
+    """Read a file in the format that the options name, or else in the one that its first bytes show."""
+    return choose(READERS, options.format or _format_of(path, options), "--format")(path, options)
+
+
+def _format_of(path: Path, options: Options) -> str:
+    start = first_bytes(path)
+    for signature, name in _SIGNATURES.items():
+        if start.startswith(signature):
+            return name
+    if (layout := layout_like(start)) and (layout == "geolife" or not options.columns):
+        if layout in CERTAIN:
+            return layout
+        raise InputError(
+            f"It has no header. If it is in the {layout} layout, as it seems, pass --format {layout}. "
+            "Otherwise give positions, such as --columns user=1,time=2,lat=3,lon=4."
+        )
+    text = start.translate(None, b"\0 \t\r\n").lstrip(b"\xef\xbb\xbf\xff\xfe")
+    if text.startswith(_TEXT_STARTS):
+        return "json"
+    if text.startswith(b"<") and b"<gpx" in text:
+        return "gpx"
+    if text.lower().startswith((b"<?xml", b"<!doctype", b"<html")):
+        raise InputError("It is XML or HTML, but not GPX. Export it as CSV, Parquet or GPX.")
+    return "parquet" if path.suffix.lower() == ".parquet" and not start.isascii() else "csv"

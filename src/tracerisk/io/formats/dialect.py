@@ -1,0 +1,105 @@
+"""Find a text table's separator, and the header of any table."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import polars as pl
+
+from tracerisk.io.formulas import unguard
+from tracerisk.io.names import count_known
+from tracerisk.io.options import Options
+
+HEAD_ROWS = 100
+_HEAD_BYTES = 1 << 18
+# On a tie the rarer separator wins: the commas in a semicolon file are decimal commas.
+_SEPARATORS = "\t;|,"
+_VALUE = re.compile(r"[-+]?\d[-+\d.,:/ TZ]*|POINT ?\(.*")
+
+Rows = Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    headers: tuple[str, ...]
+    """Empty where a column has no name."""
+    skipped_lines: int = 0
+    """The lines above the first row of data."""
+
+
+def sniff(start: bytes, options: Options) -> Dialect:
+    """The dialect under which a header shows, or else the one that gives the most rows of equal width."""
+    head = start[:_HEAD_BYTES].decode(errors="ignore")
+    tables = {}
+    for separator in sorted(_SEPARATORS, key=lambda s: s not in head[:200]):
+        rows, _ = tables[separator] = _parse(head, separator)
+        if rows and _header_score(rows[0], options) > 2:
+            break
+    else:
+        separator = max(_SEPARATORS, key=lambda s: _fit(tables[s][0], options))
+        if _fit(tables[separator][0], options) == (0, 0):
+            separator = " "
+            tables[separator] = _parse(head, separator)
+    rows, first_lines = tables[separator]
+    headers, first_row = find_header(rows, options)
+    if any(header.startswith("'") for header in headers):
+        headers = tuple(unguard(pl.Series(headers)))
+    return Dialect(separator, headers, first_lines[first_row])
+
+
+def find_header(rows: Rows, options: Options) -> tuple[tuple[str, ...], int]:
+    """A table's headers and its first row of data, below any titles."""
+    filled = [_width(row) for row in rows]
+    scores = [_header_score(row, options) for row in rows]
+    if any(scores):
+        first = scores.index(max(scores))
+    else:
+        wide = [width for width in filled if width > 1] or [max(filled, default=0)]
+        usual = Counter(wide).most_common(1)[0][0]
+        first = next((i for i, row in enumerate(rows) if filled[i] and len(row) >= usual), None)
+        if first is None:
+            return (), len(rows)
+        if _is_data(rows[first], rows[first + 1 :]):
+            return ("",) * max(usual, filled[first]), first
+    return tuple(cell.strip() for cell in rows[first][: filled[first]]), first + 1
+
+
+def _parse(head: str, separator: str) -> tuple[list[list[str]], list[int]]:
+    reader = csv.reader(io.StringIO(head), delimiter=separator, skipinitialspace=True)
+    rows, first_lines = [], [0]
+    with suppress(csv.Error):
+        while len(rows) < HEAD_ROWS and (row := next(reader, None)) is not None:
+            rows.append(row)
+            first_lines.append(reader.line_num)
+    return rows, first_lines
+
+
+def _width(row: Sequence[str]) -> int:
+    return max((i + 1 for i, cell in enumerate(row) if cell.strip()), default=0)
+
+
+def _header_score(row: Sequence[str], options: Options) -> int:
+    named = {column.casefold() for column in options.columns.values() if not column.isdecimal()}
+    cells = [cell.strip() for cell in row]
+    known = count_known(cell for cell in cells if cell.casefold() not in named)
+    score = known + len(named.intersection(cell.casefold() for cell in cells))
+    return score if score > max(1, sum(bool(_VALUE.fullmatch(cell)) for cell in cells[:score])) else 0
+
+
+def _fit(rows: Rows, options: Options) -> tuple[int, int]:
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    return max((_header_score(row, options) for row in rows), default=0), max(widths.values(), default=0)
+
+
+def _is_data(row: Sequence[str], below: Rows) -> bool:
+    def shape(cells: Sequence[str]) -> list[str]:
+        return [re.sub(r"\d+", "0", cell) for cell in cells]
+
+    if list(row) == [str(position) for position in range(max(len(row), 3))]:
+        return False  # The header that pandas writes for columns without names.
+    return any(_VALUE.fullmatch(cell.strip()) for cell in row) or shape(row) in map(shape, below)

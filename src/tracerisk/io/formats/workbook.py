@@ -1,0 +1,80 @@
+"""Excel workbooks."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from tracerisk.core.errors import InputError
+from tracerisk.core.progress import notice
+from tracerisk.io import limits
+from tracerisk.io.batch import Batch, batches_of, damaged
+from tracerisk.io.formats.dialect import HEAD_ROWS, find_header
+from tracerisk.io.names import count_known
+from tracerisk.io.options import Options
+
+_MOST_CELLS = 100_000_000
+
+
+def read_workbook(path: Path, options: Options) -> Iterator[Batch]:
+    """Read the sheet whose header is best known, and those that continue it under the same header."""
+    import fastexcel
+
+    try:
+        _check_archive(path)
+        book = fastexcel.read_excel(path.read_bytes())
+        found = {}
+        for name in book.sheet_names:
+            top = book.load_sheet(name, header_row=None, skip_rows=0, n_rows=HEAD_ROWS, dtypes="string")
+            found[name] = find_header(top.to_polars().fill_null("").rows(), options)
+        best = max((headers for headers, _ in found.values() if headers), key=count_known, default=None)
+        sheets = {name: first_row for name, (headers, first_row) in found.items() if headers == best}
+        if len(found) > 1:
+            notice(f"{path.name}: read the sheet {', '.join(sheets)}, of {len(found)} sheets.")
+        for name, first_row in sheets.items():
+            sheet = book.load_sheet(name, header_row=None, skip_rows=first_row, schema_sample_rows=None)
+            cells = sheet.to_polars()
+            headers = (*(best or ()), *[""] * cells.width)[: cells.width]
+            for batch in batches_of(cells.lazy(), len(cells), "xlsx", headers, first_row + 1):
+                filled = pl.any_horizontal(pl.nth(range(1, cells.width + 1)).is_not_null())
+                yield replace(batch, rows=batch.rows.filter(filled))
+    except (
+        fastexcel.FastExcelError,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        RuntimeError,
+        UnicodeError,
+    ) as error:
+        raise damaged("it as a workbook", error) from None
+
+
+def _check_archive(path: Path) -> None:
+    limits.check_document(path.stat().st_size)
+    with path.open("rb") as file:
+        if file.read(2) != b"PK":
+            return
+    with zipfile.ZipFile(path) as archive:
+        if not any(name.startswith("xl/") for name in archive.namelist()):
+            raise InputError("It is a zip archive, not an Excel workbook. Unpack it, and give the folder.")
+        size = sum(member.file_size for member in archive.infolist())
+        limits.check_inflation(path.stat().st_size, size)
+        limits.check_document(size)
+        for name in archive.namelist():
+            if name.startswith("xl/worksheets/") and name.endswith(".xml"):
+                _check_extent(pl.Series([archive.read(name)]).cast(pl.String))
+
+
+def _check_extent(sheet: pl.Series) -> None:
+    # The parser fills the whole rectangle up to the furthest cell, however few cells are in use.
+    far = sheet.str.extract_all(r' r="[A-Z]{2,}|<row r="\d{5,}').explode().drop_nulls().str.extract(r'"(.*)')
+    rows = far.cast(pl.Float64, strict=False).max() or 10_000
+    letters = far.filter(far.str.contains("[A-Z]")).unique().to_list()
+    columns = max(
+        (sum((ord(c) - 64) * 26**i for i, c in enumerate(name[::-1][:8])) for name in letters), default=26
+    )
+    if columns * rows > _MOST_CELLS:  # type: ignore[operator]
+        raise InputError(f"A sheet spans more than the limit of {_MOST_CELLS:,} cells. Save it as CSV.")

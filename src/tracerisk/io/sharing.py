@@ -1,0 +1,140 @@
+"""A command has one set of reading options and often several files. Each option goes to the files it fits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from tracerisk.core.errors import InputError, choose
+from tracerisk.core.progress import notice
+from tracerisk.io.batch import Batch, refusing
+from tracerisk.io.cleaning import record_roles, time_column
+from tracerisk.io.formats import READERS
+from tracerisk.io.formats.layouts import LAYOUTS
+from tracerisk.io.kinds import TRACES, Kind
+from tracerisk.io.names import count_known
+from tracerisk.io.options import Options, Source, is_path
+from tracerisk.io.roles import assign, find_column, has_own_header
+from tracerisk.io.sources import batches, name_of
+from tracerisk.io.times import parse_as_told
+
+_OWN_TIME = r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z$"
+
+
+@dataclass(frozen=True)
+class _Fit:
+    options: Options
+    """The options that the source needs, or that can mean nothing else."""
+    own: bool = False
+    """Whether it is laid out as tracerisk writes, and so needs no option."""
+
+
+def options_for_table(source: Source, kind: Kind, options: Options) -> Options:
+    """The options that fit a table which is read beside traces. The rest were meant for those."""
+    return _fit(source, kind, options).options
+
+
+def options_for_traces(sources: Sequence[Source], options: Options, kind: Kind = TRACES) -> list[Options]:
+    """The options for each source. One that no source needs goes to all, which take it or refuse it."""
+    if options.format:
+        choose(READERS, options.format, "--format")
+    fits = [_fit(source, kind, options) for source in sources]
+    # With a role of another table among them, the entries for user and time may be that table's too.
+    for_others = options.columns.keys() - set(kind.roles)
+    unclaimed = {
+        role: column
+        for role, column in options.columns.items()
+        if not any(role in fit.options.columns for fit in fits)
+        and role in kind.roles
+        and not (for_others and role in ("user", "time", "date"))
+    }
+    format = None if any(fit.options.format for fit in fits) else options.format
+    time_format = None if any(fit.options.time_format for fit in fits) else options.time_format
+    all_own = all(fit.own for fit in fits)
+    if all_own and time_format:
+        notice("--time-format was not needed for the traces: their times are in UTC already.")
+    if all_own and len(fits) > 1:
+        _refuse_reordering(unclaimed)
+    return [
+        fit.options
+        if fit.own and not all_own
+        else replace(
+            fit.options,
+            columns={**unclaimed, **fit.options.columns},
+            format=fit.options.format or format,
+            time_format=fit.options.time_format or (None if fit.own else time_format),
+        )
+        for fit in fits
+    ]
+
+
+def _refuse_reordering(columns: dict[str, str]) -> None:
+    usual = {role: (role, str(position)) for position, role in enumerate(TRACES.own_headers, 1)}
+    for role, column in columns.items():
+        if any(column in names for other, names in usual.items() if other != role):
+            raise InputError(
+                f"--columns {role}={column} could be meant for any of the files, which all have the columns "
+                "user,time,lat,lon. Mend the one that needs it first: tracerisk inspect FILE --columns ... --out NEW."
+            )
+
+
+def _fit(source: Source, kind: Kind, options: Options) -> _Fit:
+    bare = replace(options, columns={}, format=None, time_format=None)
+    if options == bare:
+        return _Fit(bare)
+    batch = _first_batch(source, replace(options, format=None))
+    plain = (
+        batch and (count_known(batch.headers) > 1 or batch.format != "csv") and batch.format not in LAYOUTS
+    )
+    if options.format and is_path(source) and not plain and "lat" in kind.roles:
+        if formatted := _first_batch(source, options):
+            bare, batch = replace(bare, format=options.format), formatted
+    if batch is None:
+        return _Fit(replace(options, format=bare.format))
+
+    with refusing(name_of(source)):
+        own = _is_own(batch, kind)
+        fitting = {r: c for r, c in options.columns.items() if r in kind.roles and find_column(batch, c)}
+        named = {r: c for r, c in fitting.items() if not c.isdecimal() and c[0] != "@"}
+        if own:
+            further = {r: c for r, c in named.items() if c.lower() not in kind.own_headers}
+            return _Fit(replace(bare, columns=further if kind is TRACES else {}), own)
+        # Positions fit any table, so they go to one that cannot be read without them.
+        for columns in named, fitting:
+            try:
+                roles = record_roles(assign(batch, kind, columns))[0]
+            except InputError:
+                continue
+            told = (
+                options.time_format
+                and "time" in roles
+                and _follows(time_column(batch.sample, roles), options.time_format)
+            )
+            return _Fit(replace(bare, columns=columns, time_format=options.time_format if told else None))
+    return _Fit(replace(options, format=bare.format))
+
+
+def _first_batch(source: Source, options: Options) -> Batch | None:
+    """None where there is none, or a fault: reading it in earnest will say which."""
+    try:
+        with refusing(name_of(source)):
+            return next((batch for batch in batches(source, options) if len(batch.sample)), None)
+    except InputError:
+        return None
+
+
+def _is_own(batch: Batch, kind: Kind) -> bool:
+    if not has_own_header(batch, kind) or batch.format in LAYOUTS:
+        return False
+    if "time" not in kind.own_headers:
+        return True
+    times = batch.sample[str(kind.own_headers.index("time"))]
+    return (
+        times.str.contains(_OWN_TIME).all()
+        if times.dtype == pl.String
+        else times.dtype == pl.Datetime("us", "UTC")
+    )
+
+
+def _follows(times: pl.Series, time_format: str) -> bool:
+    return not times.dtype.is_temporal() and parse_as_told(times, time_format)[0].count() > 0

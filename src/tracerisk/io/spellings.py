@@ -1,0 +1,114 @@
+"""How a time is spelt, as a strptime pattern. Polars does the parsing."""
+
+import re
+from dataclasses import dataclass
+
+import polars as pl
+
+from tracerisk.core.units import DAY_US
+
+DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "day first", "month first", "year first"
+
+_CLOCK = re.compile(
+    r"(?<![\d:])\d{1,2}:\d\d(?P<seconds>:\d\d(?:\.(?P<fraction>\d+))?)?(?P<half> ?[ap]m\b)?"
+    r"(?P<utc> ?(?:z|utc|gmt)(?![a-z]))?(?P<offset> ?[-+]\d\d(?::?\d\d)?)?(?P<name> ?[(\[][\w/ ]+[)\]])?",
+    re.I,
+)
+_BASIC = re.compile(r"\d{8}([T _-])\d{6}(\.\d+)?(?:(Z)|([-+]\d{2,4}))?")
+_MONTHS = "january february march april may june july august september october november december"
+_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
+_WORDS = {
+    **dict.fromkeys(_MONTHS.split(), "%B"),
+    **{name[:3]: "%b" for name in _MONTHS.split()},
+    **dict.fromkeys(_WEEKDAYS.split(), "%A"),
+    **{name[:3]: "%a" for name in _WEEKDAYS.split()},
+}
+_LITERALS = ("t", "at", "st", "nd", "rd", "th")
+_CLOCK_MARK = "\0"
+
+
+@dataclass(frozen=True)
+class Spelling:
+    patterns: tuple[tuple[str, str], ...]
+    """(order, pattern): several where the digits alone do not say which is the day."""
+    zoned: bool
+    has_clock: bool = True
+
+
+def spelling_of(text: str) -> Spelling | None:
+    """The patterns that a value may follow. None where it is no date, or ends in a zone such as CST."""
+    if len(text) > 100 or _CLOCK_MARK in text or "%" in text:
+        return None
+    if basic := _BASIC.fullmatch(text):
+        zone = basic[3] or "%#z" * bool(basic[4])
+        return Spelling((("", f"%Y%m%d{basic[1]}%H%M%S{'%.f' * bool(basic[2])}{zone}"),), bool(zone))
+    clock = _CLOCK.search(text)
+    date = text[: clock.start()] + _CLOCK_MARK + text[clock.end() :] if clock else text
+    clock_pattern = _clock_pattern(clock) if clock else ""
+    patterns = tuple((order, p.replace(_CLOCK_MARK, clock_pattern)) for order, p in _date_patterns(date))
+    zoned = bool(clock and (clock["utc"] or clock["offset"]))
+    if not patterns or (clock and clock["name"] and not zoned):
+        return None
+    return Spelling(patterns, zoned, bool(clock))
+
+
+def parse_pattern(text: pl.Series, pattern: str) -> pl.Series:
+    """Microseconds, in UTC if the pattern has an offset and otherwise on the text's own clock."""
+    time_us = text.str.to_datetime(pattern, time_unit="us", strict=False, cache=False).to_physical()
+    # %Y takes the year 24 as readily as 2024.
+    return time_us.set(short, None) if (short := time_us < -700_000 * DAY_US).any() else time_us
+
+
+def is_clock(values: pl.Series) -> bool:
+    """Whether a column holds times of day, or hours, without a date."""
+    if values.dtype == pl.Datetime:
+        return bool(values.count()) and (values.dt.year() <= 1900).all()  # A spreadsheet's day zero.
+    if values.dtype != pl.String and not values.dtype.is_numeric():
+        return values.dtype == pl.Time
+    clocks = values.cast(pl.String).str.contains(r"^\s*(\d{1,2}:\d\d\S*( \S+)?|\d{1,6}(\.0)?)\s*$|^1899-12-3")
+    return 2 * clocks.sum() > values.count()
+
+
+def _clock_pattern(clock: re.Match[str]) -> str:
+    digits = len(clock["fraction"] or "")
+    # Patterns of a fixed width parse many times faster.
+    fraction = f"%.{digits}f" if digits in (3, 6, 9) else "%.f" * bool(digits)
+    hours = "%I" if clock["half"] else "%H"
+    parts = {
+        "seconds": f":%S{fraction}",
+        "half": " %p",
+        "utc": clock["utc"],
+        "offset": "%#z",
+        "name": clock["name"],
+    }
+    return f"{hours}:%M" + "".join(pattern for group, pattern in parts.items() if clock[group])
+
+
+def _date_patterns(date: str) -> list[tuple[str, str]]:
+    if (
+        "{" in date
+        or "}" in date
+        or any(w.lower() not in (*_WORDS, *_LITERALS) for w in re.findall("[A-Za-z]+", date))
+    ):
+        return []
+    template = re.sub(
+        "[A-Za-z]+", lambda word: _WORDS.get(word[0].lower(), word[0]), re.sub(r"\d+", "{}", date)
+    )
+    widths = [len(number) if len(number) > 2 else 2 for number in re.findall(r"\d+", date)]
+    named_month = "%b" in template.lower()
+    orders = _ORDERS.get((named_month, *widths), {})
+    if "." in date:
+        orders = {order: fields for order, fields in orders.items() if order != YEAR_FIRST}
+    return [(order, template.format(*fields.split())) for order, fields in orders.items()]
+
+
+_ORDERS: dict[tuple[int, ...], dict[str, str]] = {
+    (False, 4, 2, 2): {"": "%Y %m %d"},
+    (False, 8): {"": "%Y%m%d"},
+    (False, 2, 2, 4): {DAY_FIRST: "%d %m %Y", MONTH_FIRST: "%m %d %Y"},
+    (False, 2, 2, 2): {DAY_FIRST: "%d %m %y", MONTH_FIRST: "%m %d %y", YEAR_FIRST: "%y %m %d"},
+    (True, 2, 4): {"": "%d %Y"},
+    (True, 4, 2): {"": "%Y %d"},
+    (True, 2, 2): {"": "%d %y"},
+}
+"""By whether the month is named, and by the widths of the numbers."""
