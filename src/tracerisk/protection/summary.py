@@ -44,7 +44,7 @@ class Summary:
 
 
 def overlap(first: pl.DataFrame, second: pl.DataFrame) -> float:
-    """The share of their mass that two histograms have in common: one minus their total variation distance."""
+    """The share of their mass that two histograms have in common: 1 minus their total variation distance."""
     if first.is_empty() or second.is_empty():
         return float(first.is_empty() and second.is_empty())
     both = first.join(second, on="bin")
