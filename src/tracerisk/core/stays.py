@@ -13,9 +13,14 @@ HOLE_PER_TRIM = 1.5
 """The radius of a hole that takes in a trimmed distance, although it is off-centre by up to half of that."""
 _NIGHT_FROM_H, _NIGHT_H = 22.0, 8.0
 _RECORD_H = 0.5
-"""A record stands for at most this long on either side, unless the next one is at the same spot."""
+"""A record stands for at most this long on either side."""
+DENSE_GAP_H = 5 / 60
+"""Records this close in time come from a tracker that is running."""
 _PARKED_H = 72.0
-"""The longest silence that two records at one spot are taken to span."""
+"""The longest stay that a tracker is taken to have slept through, if it stops and starts at one spot."""
+_OVERNIGHT_H, _OVERNIGHT_WEIGHT = 15.0, 0.01
+"""Sparse records at one spot either side of a night hint at a stay, but any record at night outweighs them."""
+_INSTANT_H = 1e-4
 _SEEDS = 64
 _SHIFTS = 30
 
@@ -54,15 +59,18 @@ def dwell_h(traces: Traces, xyz_m: Floats, blur: Blur = EXACT) -> tuple[Floats, 
     count for what they are.
     """
     gaps = gaps_h(traces)
-    steps = np.diff(xyz_m, axis=0, prepend=xyz_m[:1], append=xyz_m[-1:])
-    parked = (squared_lengths(steps) < stay_radius_m(blur) ** 2) & (gaps <= _PARKED_H)
-    reach = np.where(parked, gaps / 2, np.minimum(gaps / 2, _RECORD_H))
     early_h, late_h = blur.early_us / HOUR_US, blur.late_us / HOUR_US
+    steps = np.diff(xyz_m, axis=0, prepend=xyz_m[:1], append=xyz_m[-1:])
+    still = squared_lengths(steps) < stay_radius_m(blur) ** 2
+    running = np.maximum(gaps, early_h + late_h) <= DENSE_GAP_H
+    parked = still & (gaps <= _PARKED_H) & np.roll(running, 1) & np.roll(running, -1)
+    reach = np.where(parked, gaps / 2, np.minimum(gaps / 2, _RECORD_H))
     # Records whose rounded times tie have no gap between them, yet each was a visit.
-    hours = np.maximum(reach[:-1] + reach[1:], np.clip(early_h + late_h, 1e-4, 2 * _RECORD_H))
+    hours = np.maximum(reach[:-1] + reach[1:], np.clip(early_h + late_h, _INSTANT_H, 2 * _RECORD_H))
     hour = solar_h(traces)
-    start, stop = hour - reach[:-1] - late_h, hour + reach[1:] + early_h + 1e-4
-    return hours, hours * night_h(start, stop) / (stop - start)
+    start, stop = hour - reach[:-1] - late_h, hour + reach[1:] + early_h + _INSTANT_H
+    overnight = night_h(hour, hour + np.where(still & (gaps <= _OVERNIGHT_H), gaps, 0)[1:])
+    return hours, hours * night_h(start, stop) / (stop - start) + _OVERNIGHT_WEIGHT * overnight
 
 
 def squared_lengths(vectors: Floats) -> Floats:

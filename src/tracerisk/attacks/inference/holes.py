@@ -10,23 +10,26 @@ from tracerisk.core.arrays import Floats, Ints
 from tracerisk.core.blur import Blur
 from tracerisk.core.geometry import displacement_m, from_xyz, move, to_xyz_m
 from tracerisk.core.jit import fast_kernel
-from tracerisk.core.stays import densest_spots, gaps_h, night_h, solar_h, stay_radius_m
+from tracerisk.core.stays import DENSE_GAP_H, densest_spots, gaps_h, night_h, solar_h, stay_radius_m
 from tracerisk.core.traces import Traces
 
 _RADII_M = np.geomspace(150, 3000, 6)
-"""Where the search starts if the radius is unknown."""
+"""How far from the witnesses each search starts if the radius is unknown."""
+_PER_KNOWN_RADIUS = np.geomspace(0.5, 2, 5)
 _NEIGHBOURHOOD_M = 3000.0
 _LONGEST_SILENCE_H = 12.0
-_HEADING_H = 5 / 60
-"""Two records further apart than this give no heading."""
 _WITNESSES = 128
 _STARTS = 12
 _SECTORS = 16
 _RIM_M = 30.0
 _RIM_PER_RADIUS = 0.1
+_HEAD_ON, _HEAD_ON_SHARPNESS = 8.0, 50.0
 _FINEST_STEP_M = 10.0
 _MOVES = 60
 _COMPASS = np.array([(np.cos(angle), np.sin(angle)) for angle in np.arange(8) * np.pi / 4])
+
+# The columns of the table of witnesses.
+_EAST, _NORTH, _SHARE, _HEADING_EAST, _HEADING_NORTH, _STRIDE = range(6)
 
 
 def find_holes(traces: Traces, xyz_m: Floats, blur: Blur, radius_m: float | None) -> Floats:
@@ -42,7 +45,7 @@ def find_holes(traces: Traces, xyz_m: Floats, blur: Blur, radius_m: float | None
     rows, shares = _witnesses(traces, weight)
     heading = _headings(rows, gaps, east, north, blur)
     witnesses = np.stack([east[rows], north[rows], shares, *heading], axis=1)
-    radii_m = _RADII_M if radius_m is None else np.array([radius_m])
+    radii_m = _RADII_M if radius_m is None else radius_m * _PER_KNOWN_RADIUS
     centres = np.zeros((traces.people, 2))
     _search(
         traces.offsets,
@@ -67,14 +70,14 @@ def _witnesses(traces: Traces, weight: Floats) -> tuple[Ints, Floats]:
 
 
 def _headings(rows: Ints, gaps: Floats, east: Floats, north: Floats, blur: Blur) -> Floats:
-    """The direction in which each record points into a silence: at most 1 long, and 0 if unknown."""
+    """The direction in which each record points into a silence (0 if unknown), and the stride it came at."""
     last = gaps[rows + 1] > gaps[rows]
     near, far = gaps[rows + ~last], gaps[rows + last]
-    known = (near <= _HEADING_H) & (far > _HEADING_H)
+    known = (near <= DENSE_GAP_H) & (far > DENSE_GAP_H)
     neighbour = np.where(known, np.where(last, rows - 1, rows + 1), rows)
     step = np.stack([east[rows] - east[neighbour], north[rows] - north[neighbour]])
-    heading: Floats = step / np.hypot(np.hypot(*step), 1 + 2 * blur.sigma_m)
-    return heading
+    stride_m = np.hypot(*step)
+    return np.vstack([step / np.hypot(stride_m, 1 + 2 * blur.sigma_m), stride_m])
 
 
 @fast_kernel
@@ -101,7 +104,7 @@ def _search(
             for turn in range(starts + _MOVES):
                 if turn < starts:
                     witness = turn * len(witnesses) // starts
-                    from_x, from_y, length = witnesses[witness, 0], witnesses[witness, 1], radius
+                    from_x, from_y, length = witnesses[witness, _EAST], witnesses[witness, _NORTH], radius
                 else:
                     from_x, from_y, length = at_x, at_y, step
                 before = best
@@ -138,14 +141,16 @@ def _surround(
     radius = known_m if known_m > 0 else min(max(empty_m, _RADII_M[0]), _RADII_M[-1])
     rim_m = _RIM_M + _RIM_PER_RADIUS * radius + sigma_m
     for i in range(len(witnesses)):
-        dx, dy = at_x - witnesses[i, 0], at_y - witnesses[i, 1]
+        dx, dy = at_x - witnesses[i, _EAST], at_y - witnesses[i, _NORTH]
         distance = np.sqrt(dx * dx + dy * dy) + 1e-9
-        aim = 1 + (dx * witnesses[i, 3] + dy * witnesses[i, 4]) / distance
+        aim = (dx * witnesses[i, _HEADING_EAST] + dy * witnesses[i, _HEADING_NORTH]) / distance
+        # A moving trace's last record lies up to a stride short of the rim.
+        off_rim = max(radius - distance, distance - radius - witnesses[i, _STRIDE], 0.0) / rim_m
+        support = ((1 + aim) ** 2 + _HEAD_ON / (1 + _HEAD_ON_SHARPNESS * (1 - aim))) / (1 + off_rim**2)
         # The angle around a diamond, from 0 to 4, orders directions as the true angle does.
         slope = dy / (abs(dx) + abs(dy) + 1e-9)
         angle = 1 + slope if dx > 0 else 3 - slope
-        on_rim = 1 / (1 + ((distance - radius) / rim_m) ** 2)
-        sectors[int(angle * (_SECTORS / 4)) % _SECTORS] += witnesses[i, 2] * aim * aim * on_rim
+        sectors[int(angle * (_SECTORS / 4)) % _SECTORS] += witnesses[i, _SHARE] * support
     score = 0.0
     for sector in range(_SECTORS):
         score += np.sqrt(sectors[sector])
