@@ -27,7 +27,7 @@ class Parameters(Settings):
     """The rings of cells around a cell that count: the paper's k is ``2 * reach + 1``."""
     order: Annotated[float, number(0, 0.9)] = 0.1
     """The order q of the Renyi entropy."""
-    lead: Share = 0.8
+    lead: Share = 0.5
     """The share of the best score by which it must exceed the second for a link."""
 
 

@@ -1,0 +1,49 @@
+"""Algorithm 2."""
+
+import numpy as np
+
+from tracerisk.attacks.linkage.cplink.parameters import DEFAULTS, Parameters
+from tracerisk.attacks.linkage.cplink.patterns import with_hidden_locations
+from tracerisk.attacks.linkage.cplink.regions import Regions
+from tracerisk.attacks.linkage.cplink.search import most_similar
+from tracerisk.attacks.linkage.decision import first_where
+from tracerisk.attacks.linkage.thinning import thin
+from tracerisk.core.arrays import Ints, ranges
+from tracerisk.core.candidates import Candidates
+from tracerisk.core.progress import notice
+from tracerisk.core.traces import Traces
+
+
+def rank(
+    a: Traces, b: Traces, *, top: int, rows: Ints | None = None, parameters: Parameters = DEFAULTS
+) -> Candidates:
+    """For each account of ``a``, or each of ``rows``, the accounts of ``b`` with the highest Sim above 0."""
+    if rows is not None and not len(rows):
+        nobody = Candidates.empty(0, top)
+        return Candidates(nobody.index, nobody.score, linked=np.zeros((0, top), bool))
+    regions = (
+        Regions.of(prepare(side, users, parameters), parameters) for side, users in [(a, rows), (b, None)]
+    )
+    found = most_similar(*regions, top, parameters)
+    return Candidates(
+        found.index, found.score, linked=first_where(found.score[:, 0] > parameters.threshold, top)
+    )
+
+
+def prepare(traces: Traces, users: Ints | None, parameters: Parameters) -> Traces:
+    """The records of ``users``, or of everyone, from which stay regions are built."""
+    traces = check_ins(traces, parameters)
+    if not parameters.infer:
+        return traces if users is None else traces.take(users)
+    users = np.arange(traces.people) if users is None else np.array(users, np.int64)
+    return with_hidden_locations(traces, users, parameters)
+
+
+def check_ins(traces: Traces, parameters: Parameters) -> Traces:
+    """The traces thinned if they are dense, and each account cut to ``longest`` evenly spaced records."""
+    traces = thin(traces)
+    if traces.counts.max() <= parameters.longest:
+        return traces
+    notice(f"CP-Link keeps {parameters.longest:,} evenly spaced records of each account that has more.")
+    position = ranges(np.zeros(traces.people, np.int64), traces.counts)
+    return traces.keep(position * parameters.longest % traces.counts[traces.person] < parameters.longest)
