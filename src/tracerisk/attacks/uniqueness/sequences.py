@@ -24,8 +24,7 @@ class Sequences(NamedTuple):
     symbol: Ints
     amount: Floats
     """Items match only if their amounts are in the same ratio to those of the first that matched."""
-    role: Ints
-    """Where all rivals hold a symbol in the same role, knowing it cannot help to tell them apart."""
+    is_sorted: bool
     list_offsets: Ints
     lists: Ints
     """For each symbol, its first item in each sequence that has it."""
@@ -33,10 +32,8 @@ class Sequences(NamedTuple):
 
 def ordered(person: Ints, symbol: Ints, most_repeats: int) -> Sequences:
     """Sequences in the order given. More than ``most_repeats`` of a symbol in a row could not be known."""
-    kept, _ = _cap_runs(person, symbol, most_repeats)
-    count = len(kept)
-    # In an ordered sequence even a symbol that everyone holds moves on what can follow, so no roles agree.
-    return _indexed(person[kept], symbol[kept], np.ones(count), np.arange(count))
+    kept = _cap_runs(person, symbol, most_repeats)
+    return _indexed(person[kept], symbol[kept], np.ones(len(kept)), is_sorted=False)
 
 
 def bags(person: Ints, symbol: Ints, most_repeats: int, amount: Ints | None = None) -> Sequences:
@@ -46,24 +43,24 @@ def bags(person: Ints, symbol: Ints, most_repeats: int, amount: Ints | None = No
     rank[np.argsort(holders, kind="stable")] = np.arange(len(holders))
     symbol = rank[symbol]
     order = np.argsort(person * np.int64(len(rank)) + symbol)
-    kept, repeats_left = _cap_runs(person, symbol[order], most_repeats)
+    kept = _cap_runs(person, symbol[order], most_repeats)
     amounts = np.ones(len(kept)) if amount is None else amount[order[kept]].astype(float)
-    return _indexed(person[kept], symbol[order[kept]], amounts, repeats_left)
+    return _indexed(person[kept], symbol[order[kept]], amounts, is_sorted=True)
 
 
-def _cap_runs(person: Ints, symbol: Ints, most: int) -> tuple[Ints, Ints]:
-    """The rows that are among the first ``most`` of their run, and how many of those follow each."""
+def _cap_runs(person: Ints, symbol: Ints, most: int) -> Ints:
+    """The rows that are among the first ``most`` of their run."""
     runs = run_offsets(changes_in(person, symbol))
-    lengths = np.minimum(np.diff(runs), min(most, len(symbol)))
-    kept = ranges(runs[:-1], lengths)
-    return kept, np.repeat(runs[:-1] + lengths - 1, lengths) - kept
+    return ranges(runs[:-1], np.minimum(np.diff(runs), min(most, len(symbol))))
 
 
-def _indexed(person: Ints, symbol: Ints, amount: Floats, role: Ints) -> Sequences:
+def _indexed(person: Ints, symbol: Ints, amount: Floats, *, is_sorted: bool) -> Sequences:
     starts = run_offsets(changes_in(person))
     position = np.arange(len(person)) - starts[person]
     digests = np.add.reduceat(pl.DataFrame([position, symbol, amount]).hash_rows().to_numpy(), starts[:-1])
-    _, first, sequence_of, people = np.unique(digests, True, True, True)
+    _, first, sequence_of, people = np.unique(
+        digests, return_index=True, return_inverse=True, return_counts=True
+    )
     lengths = np.diff(starts)[first]
     rows = ranges(starts[first], lengths)
     owner, symbol = np.repeat(np.arange(len(first)), lengths), symbol[rows]
@@ -78,7 +75,7 @@ def _indexed(person: Ints, symbol: Ints, amount: Floats, role: Ints) -> Sequence
         owner,
         symbol,
         amount[rows],
-        role[rows],
+        is_sorted,
         run_offsets(changes_in(symbol[lists])),
         lists,
     )
