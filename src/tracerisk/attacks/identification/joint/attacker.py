@@ -1,19 +1,21 @@
 """Put the evidence together: shortlist traces, score them, pass beliefs, and match one to one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from tracerisk.attacks.identification.joint.beliefs import decide
 from tracerisk.attacks.identification.joint.encounters import Graph
-from tracerisk.attacks.identification.joint.lookup import Hits, Points
+from tracerisk.attacks.identification.joint.lattice import as_drawn
+from tracerisk.attacks.identification.joint.lookup import Hits
 from tracerisk.attacks.identification.joint.pilot import Plan, plan
 from tracerisk.attacks.identification.joint.profiles import Profiles
 from tracerisk.attacks.identification.joint.propagation import Hints, propagate
 from tracerisk.attacks.identification.joint.scene import Probe, Scene
 from tracerisk.attacks.identification.joint.shortlists import Shortlists, Votes, elect
 from tracerisk.attacks.identification.joint.sightings import Model, Seen
+from tracerisk.attacks.identification.joint.spread import Points
 from tracerisk.attacks.identification.knowledge import Knowledge
 from tracerisk.core.arrays import Floats, Ints, offsets_of
 from tracerisk.core.blocks import run_blocks, spans_by_cost
@@ -35,7 +37,7 @@ class Attacker:
 
     @cached_property
     def _scene(self) -> Scene:
-        return Scene(self.release, self.blur)
+        return Scene(self.release, replace(self.blur, noises=as_drawn(self.blur.noises, self.release)))
 
     def identify(self, knowledge: Knowledge, *, top: int, present: float | None = None) -> Candidates:
         """The ``top`` traces for each of ``knowledge.ids``, with their chances.
@@ -45,6 +47,9 @@ class Attacker:
         if not len(knowledge.ids):
             nobody = Candidates.empty(0, top)
             return Candidates(nobody.index, nobody.score, nobody.score)
+        if knowledge.sightings:
+            noises = as_drawn(knowledge.blur.noises, knowledge.sightings)
+            knowledge = replace(knowledge, blur=replace(knowledge.blur, noises=noises))
         graph = None if knowledge.meetings is None else Graph.of(knowledge.meetings)
         search = _Search(self._scene, knowledge, plan(self._scene, knowledge, graph, top))
         lists = search.shortlist(np.arange(len(knowledge.ids)))
@@ -108,7 +113,9 @@ class _Search:
             if not len(hints.owner) or solution.failure > 0.9:
                 break
             probe = self.scene.probe(
-                hints.errors, 2 * graph.window_us + 1_000_000, self.scene.crowd is not None
+                solution.observation.encounters.spread,
+                2 * graph.window_us + 1_000_000,
+                self.scene.crowd is not None,
             )
             people = np.unique(hints.owner)
             lists = lists.updated(people, self.shortlist(people, hints, probe))

@@ -1,18 +1,30 @@
 """Where people are, deconvolved from a noisy release: the prior over true positions.
 
 The prior matters where noise is wide against the shape of a town. It is therefore kept at the noise's own
-resolution, on the few tiles that hold most records, and taken as flat elsewhere.
+resolution, on the few tiles that hold most records, and taken as flat elsewhere. Its *hubs* are the busiest
+spots of the busiest town. Where two reports are both noisy, their common true position is summed over those.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from tracerisk.attacks.identification.joint.spread import Chain, Plane, offset_m, sigma_m
+from tracerisk.attacks.identification.joint.spread import (
+    FIELD_SIZE,
+    HUBS,
+    Chain,
+    Field,
+    Plane,
+    field_steps,
+    offset_m,
+    sigma_m,
+)
 from tracerisk.core.arrays import Floats, Ints
 from tracerisk.core.geometry import cells, wrap_lon
 from tracerisk.core.jit import kernel
-from tracerisk.core.units import Length
+from tracerisk.core.noise import Grid
+from tracerisk.core.units import DEGREE_M, Length
 
 _SIZE = 128
 _STEPS_PER_SIGMA = 3
@@ -22,6 +34,9 @@ _SAMPLE = 300_000
 _LEAST_RECORDS = 50
 _LEAST_SHARE = 0.3
 _ROUNDS = 50
+_HUB_SIGMAS = 5
+_FIELD_STEPS = 3
+_MOST_AT_HUBS = 0.995
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,22 +84,45 @@ class Crowd:
         spectra = [self.plane.spectrum(error, self.step_m, _SIZE) for error in errors]
         return np.array([np.log1p(_blurred(self.prior, spectrum) / self.floor) for spectrum in spectra])
 
-    def posterior(self, error: Chain) -> Floats:
-        """Maps of what a report says of the true position: its mean east and north of it, and its variance.
+    @cached_property
+    def _hubs(self) -> tuple[int, Ints, Ints]:
+        """The map with the prior's peak, that peak's step, and the busiest steps around it."""
+        sheet, *peak = np.unravel_index(self.prior.argmax(), self.prior.shape)
+        steps = np.indices((_SIZE, _SIZE)).reshape(2, -1).T
+        steps = steps[np.abs(steps - peak).max(1) <= _HUB_SIGMAS * _STEPS_PER_SIGMA]
+        busiest = np.argsort(-self.prior[sheet][*steps.T], kind="stable")[:HUBS]
+        return int(sheet), np.array(peak), steps[busiest]
 
-        The variance is given less that of ``error``, so that all three are zero outside the maps.
-        """
-        mass = np.fft.irfft2(self.plane.spectrum(error, self.step_m, _SIZE))
-        axis = np.fft.fftfreq(_SIZE, 1 / _SIZE) * self.step_m
-        east, north = np.meshgrid(-axis, -axis)
-        prior = np.fft.rfft2(self.prior + self.floor)
-        total, *moments = (
-            np.fft.irfft2(prior * np.fft.rfft2(mass * power))
-            for power in (1, east, north, east**2 + north**2)
+    def field(self, errors: list[list[Chain]]) -> Field:
+        """Where reports from the hubs fall: at each level, with any one of that level's errors."""
+        sheet, peak, hubs = self._hubs
+        step_m, size = self.step_m / _FIELD_STEPS, FIELD_SIZE
+        within = (Grid(Length(self.step_m)),)
+        spectra = [
+            np.mean([self.plane.spectrum(e + within, step_m, 2 * size) for e in level], 0) for level in errors
+        ]
+        density = (np.maximum(np.fft.irfft2(spectra), 0) / step_m**2).astype(np.float32)
+        north, east = np.abs(np.arange(size)[:, None] - size // 2 - (hubs - peak).T[:, None] * _FIELD_STEPS)
+        lat, lon, cosine = self.centres[sheet]
+        north_deg, east_deg = (peak - _SIZE // 2) * self.step_m / DEGREE_M
+        by_hub = np.ascontiguousarray(density[:, north[:, None], east[None]])
+        return Field(
+            by_hub, float(lat + north_deg), float(lon + east_deg / cosine), float(cosine), 1 / step_m
         )
-        mean_east, mean_north, square = moments / total
-        variance = (square - mean_east**2 - mean_north**2) / 2
-        return np.array([mean_east, mean_north, variance - sigma_m(error) ** 2])
+
+    def at_hubs(self, error: Chain, lat: Floats, lon: Floats) -> Floats:
+        """Bayes' rule: the chance that each report was truly made at each hub."""
+        sheet, _, hubs = self._hubs
+        field = self.field([[error]])
+        offsets_m = offset_m(field.lat, field.lon, field.cosine, lat, lon)
+        column, row = (field_steps(metres, field.steps_per_m).astype(np.int64) for metres in offsets_m)
+        inside = (np.minimum(row, column) >= 0) & (np.maximum(row, column) < FIELD_SIZE)
+        chance = field.density[0, row * inside, column * inside] * self.prior[sheet][*hubs.T].astype(
+            np.float32
+        )
+        evidence = self.floor * np.exp(self.read(self.log_densities([error]), 0, lat, lon)) / self.step_m**2
+        chance *= (inside / np.maximum(evidence, chance.sum(1) / _MOST_AT_HUBS))[:, None]
+        return chance
 
     def read(self, maps: Floats, layer: Ints | int, lat: Floats, lon: Floats) -> Floats:
         """The value of ``maps[layer]`` at each point."""

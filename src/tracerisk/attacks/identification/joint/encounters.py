@@ -6,13 +6,23 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from tracerisk.attacks.identification.joint.lookup import Points, first_at_least
+from tracerisk.attacks.identification.joint.lookup import first_at_least
 from tracerisk.attacks.identification.joint.scene import Scene
-from tracerisk.attacks.identification.joint.spread import Chain, Spread, density_at, gaussian, offset_m
+from tracerisk.attacks.identification.joint.spread import (
+    BATCH,
+    DENSITY,
+    LAT,
+    LEVEL,
+    LON,
+    Points,
+    Spread,
+    gaussian,
+    weigh,
+)
 from tracerisk.attacks.identification.knowledge import Meetings
 from tracerisk.core.arrays import Floats, Ints
 from tracerisk.core.blocks import Span, run_blocks, spans
-from tracerisk.core.jit import kernel
+from tracerisk.core.jit import formula, kernel
 from tracerisk.core.runs import changes_in, run_offsets
 from tracerisk.core.traces import Traces
 
@@ -20,6 +30,9 @@ from tracerisk.core.traces import Traces
 _MOST_OF_PAIR = 12
 _MOST_OF_PERSON = 40
 _BYSTANDERS = 48
+# Where nobody is near, a fraction of a record stands for the crowd, of which bystanders show only so much.
+_PSEUDO_MATCHES = 0.2
+_RAREST = 5000.0
 _BLOCK_PAIRS = 200_000
 RECORDS = 3
 """A trace is represented at a meeting by its nearest record, and by the first and last of the window."""
@@ -61,12 +74,9 @@ class Encounters(NamedTuple):
 
     records: Ints
     """Indexed by end, candidate and ``RECORDS``; padded with -1."""
-    lat: Floats
-    lon: Floats
+    points: Points
     level: Ints
     rarity: Floats
-    true: Points
-    """Where each record was truly made."""
     bystanders: Ints
     """Records of any time, which stand for the traces that are not listed."""
     about: Floats
@@ -81,8 +91,6 @@ class Observation:
     encounters: Encounters
     activity: Floats
     """By end and candidate: the share of the trace that lies in the window, over that of the average trace."""
-    errors: list[Chain]
-    """Those of ``encounters.true`` as reports of the companion's position."""
 
     @classmethod
     def of(cls, scene: Scene, graph: Graph, index: Ints) -> "Observation":
@@ -107,17 +115,12 @@ class Observation:
         position = np.full(len(used), -1, np.int32)
         position[rows] = np.arange(len(rows))
         lat, lon, level = traces.lat[rows], traces.lon[rows], scene.level[rows]
-        true, errors = scene.locate(traces.time_us[rows], lat, lon, scene.usual_error)
+        points = scene.locate(traces.time_us[rows], lat, lon, scene.usual_error)
         # People who meet are at one venue, or anywhere within reach of each other.
-        apart = [error + gaussian(graph.reach_m / 2) for error in errors]
-        both = scene.spread(errors + apart)
-        table = (both.table[: len(errors)] + both.table[len(errors) :]) / 2
-        spread = both._replace(table=table, typical=float(table[..., 0, 0].min()) / 2)
+        spread = scene.spread(scene.usual_error, (), gaussian(graph.reach_m / 2))
         rarity = 1 / scene.crowd_at(lat, lon, level)
-        encounters = Encounters(
-            position[records], lat, lon, level, rarity, true, position[bystanders], about, spread
-        )
-        return cls(encounters, activity.astype(np.float32), apart)
+        encounters = Encounters(position[records], points, level, rarity, position[bystanders], about, spread)
+        return cls(encounters, activity.astype(np.float32))
 
 
 def _observe(block: Span, traces: Traces, windows: Ints, person: Ints, index: Ints) -> tuple[Ints, Ints]:
@@ -153,50 +156,69 @@ def _in_windows(
                 records[e, k, 2] = stop - 1 if first < nearest < stop - 1 else (first + stop) // 2
 
 
-@kernel
-def closeness(encounters: Encounters, end: int, candidate: int, ratio: Floats) -> bool:
-    """Fill ``ratio`` with how much nearer than the crowd each candidate of the other end is to this one.
+class Company(NamedTuple):
+    """Room for the records of all the candidates at one end of a meeting, then those of the bystanders."""
 
-    Those with no record get -1. False if this candidate has none.
-    """
-    records, lat, lon, level, rarity, true, bystanders, about, spread = encounters
-    size, other = records.shape[1], end ^ 1
-    if records[end, candidate, 0] < 0:
-        return False
-    total = elsewhere = 0.0
-    active = 0
-    for k in range(size + len(bystanders)):
-        if k < size and records[other, k, 0] < 0:
-            ratio[k] = -1.0
-            continue
-        density = weights = 0.0
-        for i in range(RECORDS):
-            a = records[end, candidate, i]
-            if a < 0:
-                break
-            for j in range(RECORDS if k < size else 1):
-                b = records[other, k, j] if k < size else bystanders[k - size]
-                if b < 0:
-                    break
-                east_m, north_m = offset_m(true.lat[a], true.lon[a], true.cosine[a], lat[b], lon[b])
-                weight = 1.0 if i or j else 3.0
-                density += (
-                    weight
-                    * density_at(spread, true.level[a], level[b], east_m, north_m)
-                    * rarity[b]
-                    * true.crowd[a]
-                )
-                weights += weight
-        if k < size:
-            ratio[k] = density / weights
-            total, active = total + ratio[k], active + 1
-        else:
-            elsewhere += density / weights / len(bystanders)
-    everyone = max(about[end // 2], active, 1.0) if len(bystanders) else max(active, 1.0)
-    crowd = max(
-        (total + (everyone - active) * elsewhere) / everyone, 0.2 * spread.typical / min(everyone, 5e3)
-    )
+    batch: Floats
+    weight: Floats
+    """The last entry is the number of traces, listed or not, that have a record then."""
+    candidate: Ints
+    """Whose each record is; one past the last candidate for a bystander's."""
+
+    @classmethod
+    def empty(cls, candidates: int) -> "Company":
+        room = RECORDS * candidates + _BYSTANDERS + 1
+        return cls(np.empty((len(BATCH), room)), np.empty(room), np.empty(room, np.int64))
+
+
+@formula
+def _share(records: Ints, end: int, candidate: int, i: int) -> float:
+    """The weight of one of a candidate's records: the nearest counts double."""
+    count = 1 + (records[end, candidate, 1] >= 0) + (records[end, candidate, 2] >= 0)
+    return float((1 if i else 2) / (count + 1))
+
+
+@kernel
+def assemble(encounters: Encounters, end: int, company: Company) -> int:
+    """Fill ``company`` for one end, and return the number of its records."""
+    records, points, level, rarity, bystanders, about, _ = encounters
+    batch, weight, candidate = company
+    size, count, active = records.shape[1], 0, 0
     for k in range(size):
-        if ratio[k] > 0:
-            ratio[k] /= crowd
-    return True
+        active += records[end, k, 0] >= 0
+    everyone = max(about[end // 2] if len(bystanders) else 1.0, active, 1.0)
+    for k in range(size + 1):
+        for i in range(RECORDS if k < size else len(bystanders)):
+            record = records[end, k, i] if k < size else bystanders[i]
+            if record < 0:
+                break
+            share = _share(records, end, k, i) if k < size else (everyone - active) / len(bystanders)
+            batch[LAT, count], batch[LON, count] = points.lat[record], points.lon[record]
+            batch[LEVEL, count], weight[count], candidate[count] = level[record], share * rarity[record], k
+            count += 1
+    weight[-1] = everyone
+    return count
+
+
+@kernel
+def closeness(
+    encounters: Encounters, end: int, candidate: int, company: Company, count: int, ratio: Floats
+) -> None:
+    """Fill ``ratio`` with how much nearer than the crowd each candidate in ``company`` is to this one."""
+    batch, weight, other = company
+    records, everyone, total = encounters.records, weight[-1], 0.0
+    for k in range(len(ratio)):
+        ratio[k] = 0.0
+    for i in range(RECORDS):
+        record = np.int64(records[end, candidate, i])
+        if record < 0:
+            break
+        weigh(encounters.spread, encounters.points, record, batch, count)
+        share = _share(records, end, candidate, i) * encounters.points.crowd[record]
+        for j in range(count):
+            ratio[other[j]] += share * weight[j] * batch[DENSITY, j]
+            total += share * weight[j] * batch[DENSITY, j]
+    least = _PSEUDO_MATCHES * encounters.spread.typical / min(everyone, _RAREST)
+    scale = 1 / max(total / everyone, least)
+    for k in range(len(ratio)):
+        ratio[k] *= scale

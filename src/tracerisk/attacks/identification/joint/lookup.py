@@ -6,7 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from tracerisk.attacks.identification.joint.spread import Spread, density_at, offset_m
+from tracerisk.attacks.identification.joint.spread import (
+    BATCH,
+    DENSITY,
+    LAT,
+    LEVEL,
+    LON,
+    Points,
+    Spread,
+    weigh,
+)
 from tracerisk.core.arrays import Floats, Ints
 from tracerisk.core.blocks import Span, run_blocks, spans
 from tracerisk.core.geometry import cell_of, cell_width_deg
@@ -17,22 +26,6 @@ from tracerisk.core.units import DEGREE_M, SECOND_US
 _LEAST_CELL_M = 20.0
 _FRACTIONS = 256
 _BLOCK_RECORDS = 1_000_000
-
-
-class Points(NamedTuple):
-    """Questions to an index. Each stands for a period that starts at ``time_us``."""
-
-    time_us: Ints
-    lat: Floats
-    lon: Floats
-    cosine: Floats
-    level: Ints
-    """Which of a spread's errors each one has."""
-    crowd: Floats
-    """The density of the crowd there, in the unit by which records' weights are divided."""
-
-    def take(self, rows: Ints | slice) -> "Points":
-        return Points(*(column[rows] for column in self))
 
 
 class Layout(NamedTuple):
@@ -116,8 +109,18 @@ class Lookup:
         count = len(points.lat)
         room = count * min(self.people, self.budget)
         hits = Hits(np.zeros(count + 1, np.int64), np.empty(room, np.int32), np.empty(room), np.zeros(count))
-        widths_us = width_us, self.width_us
-        _scan(self.layout, self.entries, spread, points, *widths_us, self.budget, np.zeros(self.people), hits)
+        scratch = np.empty((len(BATCH), self.budget)), np.empty(self.budget), np.empty(self.budget, np.int32)
+        _scan(
+            self.layout,
+            self.entries,
+            spread,
+            points,
+            width_us,
+            self.width_us,
+            scratch,
+            np.zeros(self.people),
+            hits,
+        )
         return hits._replace(person=hits.person[: hits.offsets[-1]], density=hits.density[: hits.offsets[-1]])
 
 
@@ -184,51 +187,73 @@ def _scan(
     points: Points,
     asked_us: int,
     released_us: int,
-    budget: int,
-    scratch: Floats,
+    scratch: tuple[Floats, Floats, Ints],
+    total: Floats,
     hits: Hits,
 ) -> None:
-    key, person, weight, delay_us, small = entries
-    height, count = layout.height_deg, 0
+    batch, weight, person = scratch
+    count = 0
     for q in range(len(points.lat)):
-        lat, lon, cosine, level = points.lat[q], points.lon[q], points.cosine[q], points.level[q]
-        since_us, left = points.time_us[q] - layout.origin_us, budget
-        first_bucket = max((since_us - released_us + 1) // layout.bucket_us, 0)
-        last_bucket = min((since_us + asked_us - 1) // layout.bucket_us, layout.buckets - 1)
-        reach_deg = spread.reach_m / DEGREE_M
-        for step in range(2 * int(reach_deg / height) + 3):
-            row = int(np.floor(lat / height)) + ((step + 1) // 2 if step % 2 else -(step // 2))
-            if not 0 <= row - layout.first_row < layout.rows:
-                continue
-            width = cell_width_deg(row, height, False)
-            around = int(360 / width + 0.5)
-            west = int(np.floor((lon - reach_deg / cosine) / width))
-            across = min(int(np.floor((lon + reach_deg / cosine) / width)) - west + 1, around)
-            west %= around
-            # A range of columns that passes longitude 0 is looked up in two parts.
-            for part in range(2 if west + across > around else 1):
-                low, high = (0, west + across - around) if part else (west, min(west + across, around))
-                for bucket in range(first_bucket, last_bucket + 1):
-                    line = (bucket * layout.rows + row - layout.first_row) * layout.columns
-                    start_us = since_us - bucket * layout.bucket_us
-                    e = first_at_least(key, line + low, 0, len(key))
-                    while e < len(key) and key[e] < line + high and left:
-                        shared_us = min(start_us + asked_us, delay_us[e] + released_us)
-                        shared_us -= max(start_us, delay_us[e])
-                        if shared_us > 0:
-                            at_lat = (row + (small[e, 0] + 0.5) / _FRACTIONS) * height
-                            at_lon = (key[e] - line + (small[e, 1] + 0.5) / _FRACTIONS) * width
-                            east_m, north_m = offset_m(lat, lon, cosine, at_lat, at_lon)
-                            value = density_at(spread, level, small[e, 2], east_m, north_m) * weight[e]
-                            if value > 0:
-                                if scratch[person[e]] == 0:
-                                    hits.person[count] = person[e]
-                                    count += 1
-                                scratch[person[e]] += value * shared_us
-                        e, left = e + 1, left - 1
+        where = points.time_us[q], points.lat[q], points.lon[q], points.cosine[q]
+        found = _collect(layout, entries, where, spread.reach_m / DEGREE_M, asked_us, released_us, scratch)
+        weigh(spread, points, q, batch, found)
+        for i in range(found):
+            value = batch[DENSITY, i] * weight[i]
+            if value > 0:
+                if total[person[i]] == 0:
+                    hits.person[count] = person[i]
+                    count += 1
+                total[person[i]] += value
         scale = points.crowd[q] * SECOND_US / asked_us / released_us
         for h in range(hits.offsets[q], count):
-            hits.density[h] = scratch[hits.person[h]] * scale
-            hits.mean[q] += hits.density[h] / len(scratch)
-            scratch[hits.person[h]] = 0
+            hits.density[h] = total[hits.person[h]] * scale
+            hits.mean[q] += hits.density[h] / len(total)
+            total[hits.person[h]] = 0
         hits.offsets[q + 1] = count
+
+
+@kernel
+def _collect(
+    layout: Layout,
+    entries: Entries,
+    where: tuple[int, float, float, float],
+    reach_deg: float,
+    asked_us: int,
+    released_us: int,
+    scratch: tuple[Floats, Floats, Ints],
+) -> int:
+    """Copy the entries within reach, weighted by the time that they share with the point, while there is room."""
+    key, person, weight, delay_us, small = entries
+    batch, found_weight, found_person = scratch
+    time_us, lat, lon, cosine = where
+    height, since_us, found = layout.height_deg, time_us - layout.origin_us, 0
+    first_bucket = max((since_us - released_us + 1) // layout.bucket_us, 0)
+    last_bucket = min((since_us + asked_us - 1) // layout.bucket_us, layout.buckets - 1)
+    for step in range(2 * int(reach_deg / height) + 3):
+        row = int(np.floor(lat / height)) + ((step + 1) // 2 if step % 2 else -(step // 2))
+        if (
+            not 0 <= row - layout.first_row < layout.rows
+            or abs((row + 0.5) * height - lat) > reach_deg + height / 2
+        ):
+            continue
+        width = cell_width_deg(row, height, False)
+        around = int(360 / width + 0.5)
+        west = int(np.floor((lon - reach_deg / cosine) / width))
+        across = min(int(np.floor((lon + reach_deg / cosine) / width)) - west + 1, around)
+        west %= around
+        # A range of columns that passes longitude 0 is looked up in two parts.
+        for part in range(2 if west + across > around else 1):
+            low, high = (0, west + across - around) if part else (west, min(west + across, around))
+            for bucket in range(first_bucket, last_bucket + 1):
+                line = (bucket * layout.rows + row - layout.first_row) * layout.columns
+                start_us = float(since_us - bucket * layout.bucket_us)
+                e = first_at_least(key, line + low, 0, len(key))
+                while e < len(key) and key[e] < line + high and found < len(found_person):
+                    delay = np.float64(delay_us[e])
+                    shared_us = min(start_us + asked_us, delay + released_us) - max(start_us, delay)
+                    batch[LAT, found] = (row + (small[e, 0] + 0.5) / _FRACTIONS) * height
+                    batch[LON, found] = (key[e] - line + (small[e, 1] + 0.5) / _FRACTIONS) * width
+                    batch[LEVEL, found] = small[e, 2]
+                    found_weight[found], found_person[found] = weight[e] * shared_us, person[e]
+                    e, found = e + 1, found + (shared_us > 0)
+    return found

@@ -5,8 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracerisk.attacks.identification.joint.lookup import Points, first_at_least
-from tracerisk.attacks.identification.joint.spread import Plane, offset_m
+from tracerisk.attacks.identification.joint.lookup import first_at_least
+from tracerisk.attacks.identification.joint.spread import (
+    BATCH,
+    DENSITY,
+    LAT,
+    LEVEL,
+    LON,
+    Plane,
+    Points,
+    Spread,
+    offset_m,
+    weigh,
+)
 from tracerisk.core.arrays import Floats, Ints
 from tracerisk.core.geometry import wrap_lon
 from tracerisk.core.jit import formula, kernel
@@ -29,8 +40,11 @@ class Drift(NamedTuple):
     """The density of the offset from a record to a sighting, by the gap between them and by its square."""
 
     table: Floats
+    """Without the steps that the noise hides."""
+    still: Floats
+    """The share of those, by gap."""
     noisy: Floats
-    """The share of the offset that is the release's noise, by gap."""
+    """The share of the other steps' offsets that is the release's noise, by gap."""
     shift_us: int
     """From the start of a sighting's period to the time that a record made at its middle would bear."""
     unsure_s: float
@@ -78,11 +92,12 @@ class Movement:
     def drift(self, both_m: float, released_m: float, shift_us: int, unsure_us: float) -> Drift:
         """Add noise to the steps: ``both_m`` in all, of which ``released_m`` is the record's."""
         variances = self.scales_m**2 + both_m**2
-        table = (self.weights[..., None] * _normal(variances)).sum(1)
-        noisy = (self.weights * released_m**2 / (self.scales_m**2 + released_m**2)).sum(1)
+        moved = self.weights * (self.scales_m > both_m / 2)
+        table = (moved[..., None] * _normal(variances)).sum(1)
+        noisy = (moved * released_m**2 / variances**2).sum(1) / ((moved / variances).sum(1) + 1e-300)
         near_s = max(self.gap_us, unsure_us) / SECOND_US
         soon_s = max(min(near_s / 8, 1200), unsure_us / SECOND_US)
-        return Drift(table, noisy, shift_us, unsure_us / SECOND_US, soon_s, near_s)
+        return Drift(table, 1 - moved.sum(1), noisy, shift_us, unsure_us / SECOND_US, soon_s, near_s)
 
 
 def _normal(variances: Floats) -> Floats:
@@ -108,8 +123,10 @@ def between_records(
     time_us: Ints,
     lat: Floats,
     lon: Floats,
+    level: Ints,
     rarity: Floats,
     drift: Drift,
+    spread: Spread,
     points: Points,
     traces: Ints,
 ) -> Floats:
@@ -118,6 +135,7 @@ def between_records(
     The place is explained by the record before, by the record after, or by the line between them.
     """
     parts = np.zeros((3, traces.shape[0], traces.shape[1]))
+    batch, still = np.zeros((len(BATCH), 3 * traces.shape[1])), np.zeros(3 * traces.shape[1])
     for q in range(traces.shape[0]):
         when_us = points.time_us[q] + drift.shift_us
         for k in range(traces.shape[1]):
@@ -140,11 +158,19 @@ def between_records(
                 if anchor == 0:
                     at_lat += along * (lat[after] - at_lat)
                     at_lon += along * wrap_lon(lon[after] - at_lon)
-                    share = on_line = (1 - drift.noisy[gap]) ** 2 / 2
+                    share = on_line = 0.5 if len(rarity) == 0 else (1 - drift.still[gap]) ** 2 / 2
                 else:
                     share = (1 - on_line) * (along if anchor == 2 else 1 - along)
-                if len(rarity):
-                    share *= (points.crowd[q] * rarity[j]) ** drift.noisy[gap]
+                thinner = points.crowd[q] * rarity[j] if len(rarity) else 1.0
                 east_m, north_m = offset_m(points.lat[q], points.lon[q], points.cosine[q], at_lat, at_lon)
-                parts[2, q, k] += share * drift.table[gap, int(_square_bin(east_m**2 + north_m**2))]
+                moved = drift.table[gap, int(_square_bin(east_m**2 + north_m**2))]
+                if thinner != 1:
+                    moved *= thinner ** drift.noisy[gap]
+                parts[2, q, k] += share * moved
+                i = 3 * k + anchor
+                batch[LAT, i], batch[LON, i], batch[LEVEL, i] = at_lat, at_lon, level[j]
+                still[i] = share * drift.still[gap] * thinner
+        weigh(spread, points, q, batch, len(still))
+        for i in range(len(still)):
+            parts[2, q, i // 3] += still[i] * batch[DENSITY, i]
     return parts

@@ -41,13 +41,13 @@ def plan(scene: Scene, knowledge: Knowledge, graph: Graph | None, top: int) -> P
     rows = None if sightings is None else sightings.index_of(knowledge.ids)
     if sightings is None or rows is None or rows.max() < 0:
         return Plan(long, traces // 10)
-    seen, errors = Seen.of(scene, sightings, rows, knowledge.blur)
+    seen = Seen.of(scene, sightings, rows, knowledge.blur)
     few = seen.take(
         np.flatnonzero(rows >= 0)[:: len(seen.busy) // max(min(_SIGHTINGS, 4 * _HITS // traces), 100) + 1]
     )
 
     def trial(kept: float) -> tuple[Model, Explanations, Floats, Floats]:
-        model = Model.of(scene, errors, knowledge, kept)
+        model = Model.of(scene, knowledge, kept)
         _, others, explanations = model.search(few, traces if traces <= _LONG else _TRIAL, [])
         model = model.fitted(few, explanations)
         return model, explanations, explanations.ratios(model.weights)[0], others

@@ -16,6 +16,7 @@ from tracerisk.attacks.identification.joint.habits import (
     family_of,
     positions,
 )
+from tracerisk.attacks.identification.joint.lattice import Lattice
 from tracerisk.attacks.identification.joint.scene import Scene
 from tracerisk.attacks.identification.joint.spread import sigma_m
 from tracerisk.attacks.identification.joint.weighing import Weights, halves
@@ -175,11 +176,12 @@ def _as_released(scene: Scene, resolution: Resolution, history: Traces) -> list[
         phase_us = scene.traces.time_us[0] % step_us
         history = replace(history, time_us=history.time_us - (history.time_us - phase_us) % step_us)
     history, rng, copies = resolution.thin(history), stream(0, "profiles"), []
+    lattice = Lattice.of(scene.traces)
     for _ in range(min(2 * _SAMPLE_RECORDS // history.records + 1, _MOST_COPIES) if scene.usual_error else 1):
         lat, lon = history.lat, history.lon
         for noise in scene.usual_error:
             lat, lon = noise.sample(lat, lon, rng)
-        copies.append(history.moved(lat, lon))
+        copies.append(history.moved(*lattice.snap(lat, lon) if lattice else (lat, lon)))
     return copies
 
 

@@ -10,14 +10,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from tracerisk.attacks.identification.joint.beliefs import Beliefs
-from tracerisk.attacks.identification.joint.encounters import Encounters, Graph, Observation, closeness
-from tracerisk.attacks.identification.joint.lookup import Points
+from tracerisk.attacks.identification.joint.encounters import (
+    Company,
+    Encounters,
+    Graph,
+    Observation,
+    assemble,
+    closeness,
+)
 from tracerisk.attacks.identification.joint.scene import Scene
 from tracerisk.attacks.identification.joint.shortlists import Shortlists
-from tracerisk.attacks.identification.joint.spread import Chain
+from tracerisk.attacks.identification.joint.spread import Points
 from tracerisk.core.arrays import Floats, Ints
 from tracerisk.core.blocks import Span, run_blocks, spans_by_cost
-from tracerisk.core.jit import kernel
+from tracerisk.core.jit import fast_kernel
 
 _ROUNDS = 20
 _DAMPING = 0.5
@@ -29,7 +35,7 @@ _PRIOR_MEETINGS = 4
 _FIRST_FAILURE = 0.15
 # Candidates whose chance is lower count as the crowd. The limit rises to keep a round within the budget.
 _LEAST_CHANCE = 0.004
-_ROUND_PAIRS = 40_000_000
+_ROUND_PAIRS = 20_000_000
 _BLOCK_PAIRS = 40_000
 _HINT_CHANCE = 0.1
 
@@ -41,7 +47,6 @@ class Hints:
     owner: Ints
     points: Points
     odds: Floats
-    errors: list[Chain]
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,9 +67,9 @@ class Solution:
         row, candidate = np.nonzero((chance > _HINT_CHANCE) & (encounters.records[ends, :, 0] >= 0))
         order = np.argsort(person[ends[row] ^ 1], kind="stable")
         row, candidate = row[order], candidate[order]
-        points = encounters.true.take(encounters.records[ends[row], candidate, 0])
+        points = encounters.points.take(encounters.records[ends[row], candidate, 0])
         right = chance[row, candidate] * (1 - self.failure)
-        return Hints(person[ends[row] ^ 1], points, right / (1 - right), self.observation.errors)
+        return Hints(person[ends[row] ^ 1], points, right / (1 - right))
 
 
 def propagate(scene: Scene, graph: Graph, lists: Shortlists, present: float | None) -> Solution:
@@ -127,14 +132,19 @@ def _pass(
     belief = np.exp(cavity - most)
     belief /= belief.sum(2, keepdims=True) + np.exp(-most)
     new, tests = np.ones(belief.shape), np.zeros((len(pairs), 2, 2))
-    _messages(
-        offsets, index[pairs], encounters, belief, least, failure, np.empty((4, index.shape[1])), new, tests
+    size = index.shape[1]
+    scratch = (
+        Company.empty(size),
+        np.empty(size + 1),
+        np.empty((int(1 / least) + 1, size)),
+        np.empty((2, size)),
     )
+    _messages(offsets, index[pairs], encounters, belief, least, failure, scratch, new, tests)
     messages[at] += _DAMPING * (np.log(np.maximum(new, 1e-6)) - messages[at])
     return tests[np.arange(len(pairs)), tests[:, :, 0].argmax(1)]
 
 
-@kernel
+@fast_kernel
 def _messages(
     offsets: Ints,
     traces: Ints,
@@ -142,7 +152,7 @@ def _messages(
     belief: Floats,
     least: float,
     failure: float,
-    scratch: Floats,
+    scratch: tuple[Company, Floats, Floats, Floats],
     new: Floats,
     tests: Floats,
 ) -> None:
@@ -150,31 +160,41 @@ def _messages(
 
     That gives the message to the likely one in full, and its term of the message to each of the others.
     """
-    size, ratio, product = belief.shape[2], scratch[0], scratch[1]
+    company, ratio, products, whole = scratch
+    size, records = belief.shape[2], encounters.records
     for p in range(len(belief)):
         for side in range(2):
-            for x in range(size):
-                if belief[p, side, x] <= least:
-                    continue
-                for y in range(size):
-                    product[y] = traces[p, side, x] != traces[p, 1 - side, y]
-                for meeting in range(offsets[p], offsets[p + 1]):
-                    if closeness(encounters, 2 * meeting + side, x, ratio):
+            other = 1 - side
+            for meeting in range(offsets[p], offsets[p + 1]):
+                end, row, count = 2 * meeting + side, -1, -1
+                for x in range(size):
+                    chance = belief[p, side, x]
+                    if chance <= least:
+                        continue
+                    row += 1
+                    if meeting == offsets[p]:
+                        for y in range(size):
+                            products[row, y] = traces[p, side, x] != traces[p, other, y]
+                    if records[end, x, 0] >= 0:
+                        if count < 0:
+                            count = assemble(encounters, end ^ 1, company)
+                        closeness(encounters, end, x, company, count, ratio)
                         tested = fitted = 0.0
                         for y in range(size):
-                            if ratio[y] >= 0:
-                                tested += belief[p, 1 - side, y] * product[y]
-                                fitted += belief[p, 1 - side, y] * product[y] * ratio[y]
-                                product[y] *= failure + (1 - failure) * ratio[y]
+                            if records[end ^ 1, y, 0] >= 0:
+                                tested += belief[p, other, y] * products[row, y]
+                                fitted += belief[p, other, y] * products[row, y] * ratio[y]
+                                products[row, y] *= failure + (1 - failure) * ratio[y]
                         if meeting == offsets[p]:
-                            tests[p, side, 0] += belief[p, side, x] * tested
-                            tests[p, side, 1] += belief[p, side, x] * fitted
-                whole = 1.0
-                for y in range(size):
-                    whole += belief[p, 1 - side, y] * (product[y] - 1)
-                    new[p, 1 - side, y] += belief[p, side, x] * (product[y] - 1)
-                scratch[2 + side, x] = whole
+                            tests[p, side, 0] += chance * tested
+                            tests[p, side, 1] += chance * fitted
+                    if meeting == offsets[p + 1] - 1:
+                        message = 1.0
+                        for y in range(size):
+                            message += belief[p, other, y] * (products[row, y] - 1)
+                            new[p, other, y] += chance * (products[row, y] - 1)
+                        whole[side, x] = message
         for side in range(2):
             for x in range(size):
                 if belief[p, side, x] > least:
-                    new[p, side, x] = scratch[2 + side, x]
+                    new[p, side, x] = whole[side, x]

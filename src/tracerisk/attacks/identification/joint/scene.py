@@ -6,19 +6,19 @@ from functools import cached_property
 import numpy as np
 
 from tracerisk.attacks.identification.joint.crowd import Crowd
-from tracerisk.attacks.identification.joint.lookup import Hits, Lookup, Points
+from tracerisk.attacks.identification.joint.lookup import Hits, Lookup
 from tracerisk.attacks.identification.joint.movement import Movement
 from tracerisk.attacks.identification.joint.smoothing import smooth
-from tracerisk.attacks.identification.joint.spread import Chain, Plane, Spread, gaussian, sigma_m, tabulate
+from tracerisk.attacks.identification.joint.spread import Chain, Plane, Points, Spread, sigma_m, tabulate
 from tracerisk.core.arrays import Floats, Ints
 from tracerisk.core.blocks import Span, run_blocks, spans
 from tracerisk.core.blur import Blur
 from tracerisk.core.traces import Traces
-from tracerisk.core.units import DEGREE_M, SECOND_US
+from tracerisk.core.units import SECOND_US
 
 _SAMPLE = 1_000_000
 _BLOCK_RECORDS = 1_000_000
-_POSTERIOR_LEVELS = 7
+
 # A lookup serves spreads and periods up to this many times wider or narrower than those that it was made for.
 _REUSE = 3.0
 
@@ -53,7 +53,7 @@ class Scene:
         self.usual_error = self.errors[int(np.median(self.level[:: -(-release.records // _SAMPLE)]))]
         self.crowd = Crowd.of(self.traces.lat, self.traces.lon, self.usual_error, self.plane)
         self._lookups: list[tuple[float, int | None, bool, Lookup]] = []
-        self._spreads: dict[tuple[Chain, ...], Spread] = {}
+        self._spreads: dict[tuple[Chain, tuple[Chain, ...]], Spread] = {}
 
     @cached_property
     def _log_densities(self) -> Floats:
@@ -101,34 +101,36 @@ class Scene:
 
     def uses_prior(self, error: Chain) -> bool:
         """Whether reports with this error gain from the crowd: not where records are far more exact."""
-        return self.crowd is not None and sigma_m(error) <= 2 * self.blur.sigma_m
+        return self.crowd is not None and sigma_m(error) <= 2 * sigma_m(self.usual_error)
 
-    def locate(self, time_us: Ints, lat: Floats, lon: Floats, error: Chain) -> tuple[Points, list[Chain]]:
-        """Where reports were truly made, given the crowd, and the errors that remain."""
-        level, errors, crowd = np.zeros(len(lat), np.int64), [error], np.ones(len(lat))
-        if self.crowd is not None and self.uses_prior(error):
-            if sigma_m(error) > 0.3 * sigma_m(self.usual_error):
-                maps, variance = self.crowd.posterior(error), sigma_m(error) ** 2
-                east_m, north_m, more = (self.crowd.read(maps, layer, lat, lon) for layer in range(3))
-                level = np.rint(-2 * np.log2(np.clip(1 + more / variance, 1e-3, 1)) / 1.5).astype(np.int64)
-                level = np.minimum(level, _POSTERIOR_LEVELS - 1)
-                errors += [gaussian(sigma_m(error) / 2 ** (0.375 * n)) for n in range(1, _POSTERIOR_LEVELS)]
-                lon = lon + east_m / DEGREE_M / self.plane.cosines(lat)
-                lat = np.clip(lat + north_m / DEGREE_M, -90, 90)
-            crowd = self.crowd_at(lat, lon)
+    def _uses_hubs(self, error: Chain) -> bool:
+        return self.uses_prior(error) and sigma_m(error) > 0.3 * sigma_m(self.usual_error)
+
+    def locate(self, time_us: Ints, lat: Floats, lon: Floats, error: Chain) -> Points:
+        """Reports with this error, and what the crowd says of where they were truly made."""
+        crowd = self.crowd_at(lat, lon) if self.uses_prior(error) else np.ones(len(lat))
+        hubs = np.zeros((len(lat), 0), np.float32)
+        if self.crowd and self._uses_hubs(error):
+            hubs = self.crowd.at_hubs(error, lat, lon)
+        elsewhere = 1 - hubs.sum(1, dtype=float)
         return Points(
-            np.array(time_us), np.array(lat), np.array(lon), self.plane.cosines(lat), level, crowd
-        ), errors
+            np.array(time_us), np.array(lat), np.array(lon), self.plane.cosines(lat), crowd, hubs, elsewhere
+        )
 
-    def spread(self, errors: list[Chain]) -> Spread:
-        """The offsets from points with these errors to the records made there."""
-        if tuple(errors) not in self._spreads:
-            self._spreads[tuple(errors)] = tabulate(self.plane, errors, self.errors)
-        return self._spreads[tuple(errors)]
+    def spread(self, error: Chain, *apart: Chain) -> Spread:
+        """From points with this error to records, whose true positions differ by any one of ``apart``."""
+        if (error, apart) not in self._spreads:
+            offsets = apart or ((),)
+            spread = tabulate(self.plane, [error + offset for offset in offsets], self.errors)
+            if self.crowd and self._uses_hubs(error):
+                spread = spread._replace(
+                    field=self.crowd.field([[own + offset for offset in offsets] for own in self.errors])
+                )
+            self._spreads[error, apart] = spread
+        return self._spreads[error, apart]
 
-    def probe(self, errors: list[Chain], asked_us: int | None, prior: bool) -> Probe:
-        """A way to look up points with these errors and periods; at any time if ``asked_us`` is None."""
-        spread = self.spread(errors)
+    def probe(self, spread: Spread, asked_us: int | None, prior: bool) -> Probe:
+        """A way to look up points that stand for ``asked_us`` each; at any time if that is None."""
         released_us = width_us(self.blur) if asked_us else SECOND_US
         bucket_us = asked_us and asked_us + released_us
         for cell_m, made_us, made_prior, lookup in self._lookups:

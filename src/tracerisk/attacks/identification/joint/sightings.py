@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tracerisk.attacks.identification.joint.lookup import Hits, Points
+from tracerisk.attacks.identification.joint.lookup import Hits
 from tracerisk.attacks.identification.joint.movement import Drift, between_records
 from tracerisk.attacks.identification.joint.scene import Probe, Scene, width_us
 from tracerisk.attacks.identification.joint.shortlists import Votes, densities_of, elect
-from tracerisk.attacks.identification.joint.spread import Chain, gaussian, sigma_m
+from tracerisk.attacks.identification.joint.spread import Points, gaussian, sigma_m
 from tracerisk.attacks.identification.knowledge import Knowledge
 from tracerisk.core.arrays import Floats, Ints, offsets_of, ranges
 from tracerisk.core.blur import Blur
@@ -40,17 +40,17 @@ class Seen:
     """The density of each point's time under the average trace."""
 
     @classmethod
-    def of(cls, scene: Scene, sightings: Traces, rows: Ints, blur: Blur) -> tuple["Seen", list[Chain]]:
-        """The sightings of person ``rows[i]``, or none if that is -1, and the errors that they have."""
+    def of(cls, scene: Scene, sightings: Traces, rows: Ints, blur: Blur) -> "Seen":
+        """The sightings of person ``rows[i]``, or none if that is -1."""
         have = np.where(rows >= 0, sightings.counts[rows], 0)
         counts = np.minimum(have, _MOST)
         owner = np.repeat(np.arange(len(rows)), counts)
         at = sightings.offsets[rows[owner]] + ranges(0 * counts, counts) * have[owner] // counts[owner]
         start_us = sightings.time_us[at] - blur.late_us + scene.blur.late_us
-        points, errors = scene.locate(start_us, sightings.lat[at], sightings.lon[at], blur.noises)
+        points = scene.locate(start_us, sightings.lat[at], sightings.lon[at], blur.noises)
         half_us = max(width_us(scene.blur), width_us(blur), HOUR_US)
         busy = scene.busy(start_us - half_us, start_us + half_us)[0] * SECOND_US / (2 * half_us)
-        return cls(offsets_of(counts), points, busy), errors
+        return cls(offsets_of(counts), points, busy)
 
     @property
     def owner(self) -> Ints:
@@ -74,6 +74,7 @@ class Gaps:
     """What it takes to explain a sighting of which the release has no record."""
 
     traces: Traces
+    level: Ints
     rarity: Floats
     drift: Drift
     habits: Probe
@@ -110,24 +111,34 @@ class Model:
     """The share of a trace that one of its records is, on average."""
 
     @classmethod
-    def of(cls, scene: Scene, errors: list[Chain], knowledge: Knowledge, kept: float) -> "Model":
+    def of(cls, scene: Scene, knowledge: Knowledge, kept: float) -> "Model":
         """The model for a release that holds the share ``kept`` of the sighted records."""
         blur = knowledge.blur
         prior, asked_us, released_us = scene.uses_prior(blur.noises), width_us(blur), width_us(scene.blur)
-        records, mean_share = scene.probe(errors, asked_us, prior), scene.traces.people / scene.traces.records
+        records, mean_share = (
+            scene.probe(scene.spread(blur.noises), asked_us, prior),
+            scene.traces.people / scene.traces.records,
+        )
         if kept == 1:
             return cls(records, None, np.array([1 - _WRONG, _WRONG]), mean_share)
         movement, released_m = scene.movement, sigma_m(scene.usual_error)
-        both_m = float(np.hypot(np.hypot(sigma_m(errors[len(errors) // 2]), released_m), _HABIT_SLACK_M))
+        both_m = sigma_m(blur.noises + scene.usual_error + gaussian(_HABIT_SLACK_M))
         drift = movement.drift(
             both_m, released_m, (asked_us - released_us) // 2, (asked_us + released_us) / 4
         )
-        habits = scene.probe([error + gaussian(_HABIT_SLACK_M) for error in errors], None, prior)
+        habits = scene.probe(scene.spread(blur.noises, gaussian(_HABIT_SLACK_M)), None, prior)
         passing = None
         if scene.traces.people > _FEW_TRACES and released_us <= movement.gap_us <= 3 * HOUR_US:
             step = gaussian(movement.usual_step_m(movement.gap_us / 2))
-            passing = scene.probe([error + step for error in errors], asked_us + 2 * movement.gap_us, prior)
-        gaps = Gaps(scene.traces, scene.rarity if prior else np.zeros(0, np.float32), drift, habits, passing)
+            passing = scene.probe(scene.spread(blur.noises, step), asked_us + 2 * movement.gap_us, prior)
+        gaps = Gaps(
+            scene.traces,
+            scene.level,
+            scene.rarity if prior else np.zeros(0, np.float32),
+            drift,
+            habits,
+            passing,
+        )
         weights = np.append(np.array([kept, *[(1 - kept) / 3] * 3]) * (1 - _WRONG), _WRONG)
         return cls(records, gaps, weights, mean_share)
 
@@ -159,7 +170,16 @@ class Model:
             )
         at = gaps.traces
         soon, near, place = between_records(
-            at.offsets, at.time_us, at.lat, at.lon, gaps.rarity, gaps.drift, points, listed
+            at.offsets,
+            at.time_us,
+            at.lat,
+            at.lon,
+            gaps.level,
+            gaps.rarity,
+            gaps.drift,
+            gaps.habits.spread,
+            points,
+            listed,
         )
         habitual = densities_of(habits, listed, traces) * (near + seen.busy[:, None]) / 2
         densities = np.array([recorded, soon * place, near * place, habitual])

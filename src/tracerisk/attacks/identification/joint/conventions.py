@@ -1,0 +1,63 @@
+"""Read from a user's files what an audit is told: how times and positions were rounded."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tracerisk.attacks.identification.joint.lattice import Lattice
+from tracerisk.attacks.identification.knowledge import Knowledge, Meetings
+from tracerisk.core.arrays import Ints
+from tracerisk.core.blur import Blur
+from tracerisk.core.slots import first_in_slot
+from tracerisk.core.traces import Traces
+from tracerisk.core.units import DAY_US, MINUTE_US
+
+_MANY_TIMES = 10
+_LEAST_SLOT_US = 5 * MINUTE_US
+
+
+def interpret(release: Traces, blur: Blur, knowledge: Knowledge) -> tuple[Blur, Knowledge]:
+    """The errors of the release and of the side information, with the rounding that their values show."""
+    interval_us, sightings, meetings = knowledge.interval_us, knowledge.sightings, knowledge.meetings
+    blur = replace(blur, early_us=_step_us(release.time_us, interval_us))
+    knowledge = replace(knowledge, of_records=False)
+    if sightings is not None:
+        seen = replace(knowledge.blur, early_us=_step_us(sightings.time_us, interval_us))
+        blur, seen = _with_rounding(blur, release, sightings), _with_rounding(seen, sightings, release)
+        knowledge = replace(knowledge, blur=seen)
+    if meetings is not None and len(meetings.time_us):
+        knowledge = replace(knowledge, meetings=_in_slots(meetings, release, blur.early_us, interval_us))
+    return blur, knowledge
+
+
+def _step_us(time_us: Ints, interval_us: int) -> int:
+    """The step of times that are all whole steps apart, or 0. A few times show no more than ``interval_us``."""
+    if len(np.unique(time_us[:: len(time_us) // 1000 + 1])) >= _MANY_TIMES:
+        step_us = int(np.gcd.reduce(time_us - time_us[0], initial=7 * DAY_US * 60))
+    else:
+        step_us = int(np.gcd.reduce(time_us, initial=interval_us))
+    return step_us if step_us >= MINUTE_US else 0
+
+
+def _with_rounding(blur: Blur, traces: Traces, other: Traces) -> Blur:
+    """Add the rounding of positions that lie on a lattice where the other side's do not."""
+    lattice = Lattice.of(traces)
+    if lattice is None or lattice.holds(other) or blur.sigma_m > lattice.step.metres / 4:
+        return blur
+    return replace(blur, noises=blur.noises + lattice.rounding)
+
+
+def _in_slots(meetings: Meetings, release: Traces, step_us: int, interval_us: int) -> Meetings:
+    """Where times stand for slots, a meeting shows in its own slot; otherwise within the interval either way."""
+    start_us, slot_us = meetings.time_us, _step_us(meetings.time_us, interval_us)
+    if slot_us < _LEAST_SLOT_US:
+        if step_us >= _LEAST_SLOT_US:
+            return replace(meetings, window_us=0)
+        if first_in_slot(release, interval_us).records < release.records:
+            return meetings
+        start_us, slot_us = start_us // interval_us * interval_us, interval_us
+    slot_us = min(slot_us, interval_us, step_us if step_us >= _LEAST_SLOT_US else slot_us)
+    # A rounded record's own step already reaches back from the middle to the start of the slot.
+    return replace(
+        meetings, time_us=start_us + slot_us // 2 - 1, window_us=max((slot_us - step_us) // 2 - 1, 0)
+    )
