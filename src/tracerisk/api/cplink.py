@@ -78,7 +78,7 @@ def tree_heights(
 def inferred_locations(
     data: Source, parameters: Parameters = DEFAULTS, **reading: Unpack[ReadOptions]
 ) -> pl.DataFrame:
-    """Section 3.2, as ``user, time, lat, lon, associate``: the records that each user gains, and from whom."""
+    """Section 3.2, as ``user, time, lat, lon, associate``: what each user gains, and from whom."""
     traces = check_ins(read_traces(data, **reading), parameters)
     user, visit = hidden_locations(traces, np.arange(traces.people), parameters)
     return _records(traces)[visit].with_columns(user=traces.ids.gather(user), associate="user")
