@@ -1,11 +1,48 @@
 """``report.html``: one self-contained page that shows a ``report.json``."""
 
-import json
-from collections.abc import Mapping
-from html import escape
-from typing import Any
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from tracerisk.report.html import charts, maps
+from tracerisk.report.terminal.text import printable
+from tracerisk.report.wording import Document, attacks, commands, figures, protections, summary
 
 
-def render(document: Mapping[str, Any]) -> str:
-    figures = escape(json.dumps(document, indent=2))
-    return f'<!doctype html><meta charset="utf-8"><title>Re-identification risk</title><pre>{figures}</pre>'
+def render(document: Document) -> str:
+    """The page of an audit or a comparison. It depends on nothing but the document."""
+    audit = summary.audit_of(document)
+    return _templates().get_template("page.html").render(document=document, audit=audit, unit=audit["unit"])
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader(__name__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_visible,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    modules = attacks, charts, commands, maps, protections, summary
+    templates.globals |= {module.__name__.rpartition(".")[2]: module for module in modules}
+    filters = (
+        charts.position,
+        figures.count,
+        figures.exact_percent,
+        figures.in_hundred,
+        figures.interval,
+        figures.distance,
+        figures.percent,
+        figures.plural,
+        figures.upper_end,
+    )
+    templates.filters |= {function.__name__: function for function in filters}
+    return templates
+
+
+def _visible(value: object) -> object:
+    """Escaping leaves control characters, which could hide or reorder the text around a user's name."""
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value

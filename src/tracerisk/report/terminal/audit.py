@@ -1,17 +1,47 @@
 """The summary of ``audit`` and ``demo``."""
 
-from typing import Any
-
 from rich.console import Console
+from rich.table import Table
 
-from tracerisk.report.terminal.text import printable
+from tracerisk.report.terminal.assessment import say, show_advice, show_finding, table
+from tracerisk.report.wording import Document, attacks, protections, summary
+from tracerisk.report.wording.figures import interval, percent
 
 
-def show(document: dict[str, Any], console: Console) -> None:
-    for attack in document["attacks"]:
-        low, high = attack["interval"]
-        console.print(f"{attack['name']:14} {attack['rate']:7.1%}  ({low:.1%} to {high:.1%})")
-    for skipped in document["skipped"]:
-        console.print(f"{skipped['name']:14} not run: {skipped['reason']}")
-    for sentence in (*document["findings"], *document["notes"]):
-        console.print(printable(sentence))
+def show(document: Document, console: Console) -> None:
+    release = document["release"]
+    say(console, f"{summary.subject(document)}: {summary.extent(document)}", "dim")
+    if release["measured"]:
+        say(console, "; ".join(protections.changes(release["measured"])), "dim", "Measured")
+    else:
+        say(console, protections.describe(release["protection"]), "dim", "Release")
+    console.print()
+    show_finding(document, console, "bold")
+    console.print()
+    console.print(_attacks(document))
+    console.print()
+    for names, reason in attacks.not_run(document["skipped"]).items():
+        say(console, reason, label=f"Not run ({names})")
+    if (exposed := summary.leading(document)["exposed"]) is not None:
+        say(console, attacks.exposure(exposed, document["unit"]))
+    if release["utility"]:
+        say(console, protections.cost(release["utility"]))
+    show_advice(document, console)
+
+
+def _attacks(audit: Document) -> Table:
+    compared = any(attack["unprotected"] for attack in audit["attacks"])
+    headers = "Attack", "The attacker knows", "Found", "95% interval", "Guess", *["Before"] * compared
+    rows = table(*headers, figures=range(2, 6))
+    for attack in audit["attacks"]:
+        before = percent(attack["unprotected"]["rate"]) if attack["unprotected"] else ""
+        rows.add_row(
+            attack["name"],
+            attacks.brief(attack),
+            percent(attack["rate"]),
+            interval(attack["interval"], "-").replace("%-", "-"),
+            percent(attack["chance"]),
+            *[before] * compared,
+            style="bold" if attack is summary.leading(audit) else "",
+        )
+    return rows

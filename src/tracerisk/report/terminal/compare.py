@@ -1,12 +1,53 @@
 """The summary of ``compare``."""
 
-from typing import Any
-
 from rich.console import Console
 
+from tracerisk.report.terminal.assessment import say, show_advice, show_finding, table
+from tracerisk.report.wording import Document, attacks, summary
+from tracerisk.report.wording.figures import percent, upper_end
 
-def show(document: dict[str, Any], console: Console) -> None:
-    for candidate in document["candidates"]:
-        risk, utility = candidate["risk"]["rate"], candidate["utility"]["score"]
-        console.print(f"{candidate['protection']:40} risk {risk:6.1%}  utility {utility:.2f}")
-    console.print(f"Recommended: {document['recommended'] or 'none of these'}")
+_MOST_ROWS = 8
+
+
+def show(document: Document, console: Console) -> None:
+    say(console, f"{summary.subject(document)}: {summary.extent(document)}", "dim")
+    console.print()
+    say(console, summary.recommendation(document), "bold")
+    label, spec = summary.choice(document)
+    say(console, spec, "bold", label)
+    show_finding(document, console)
+    console.print()
+
+    shown = _worth_showing(document["candidates"], spec)
+    rows = table("Protection", "Utility", "Risk", "Up to", "", figures=range(1, 4))
+    for candidate in shown:
+        at_least = "" if candidate["complete"] else "at least "
+        rows.add_row(
+            candidate["protection"],
+            f"{candidate['utility']['score']:.2f}",
+            at_least + percent(candidate["risk"]["rate"]),
+            upper_end(summary.highest_end(candidate)) if candidate["complete"] else "",
+            summary.standing(candidate, document),
+            style="bold" if candidate["protection"] == spec else "",
+        )
+    console.print(rows)
+    more = len(document["candidates"]) - len(shown)
+    legend = '"Up to" is the highest end of any attack\'s interval.'
+    say(console, legend + f" {more} more in the report." * bool(more), "dim")
+    console.print()
+    for names, reason in attacks.not_run([*document["skipped"], *document["audit"]["skipped"]]).items():
+        say(console, reason, label=f"Not run ({names})")
+    show_advice(document, console)
+
+
+def _worth_showing(candidates: list[Document], chosen: str) -> list[Document]:
+    """Of many, the most useful and the last few that lower the risk on the way to the chosen one."""
+    if len(candidates) <= _MOST_ROWS:
+        return candidates
+    first, *rest = candidates[: [candidate["protection"] for candidate in candidates].index(chosen) + 1]
+    steps, lowest = [], first["risk"]["rate"]
+    for candidate in rest:
+        if candidate["risk"]["rate"] < lowest or candidate["protection"] == chosen:
+            steps.append(candidate)
+            lowest = candidate["risk"]["rate"]
+    return [first, *steps[1 - _MOST_ROWS :]]

@@ -1,0 +1,144 @@
+"""What to do next and how to repeat a run, as commands that a POSIX shell takes as they stand."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tracerisk.assessment import defaults
+from tracerisk.report.wording import Document
+from tracerisk.report.wording.figures import exact_percent, plural
+from tracerisk.report.wording.summary import audit_of, file_name, ruling
+
+_DEFAULTS = {
+    "sightings": defaults.SIGHTINGS,
+    "sighting_noise": defaults.SIGHTING_NOISE,
+    "sighting_window": defaults.SIGHTING_WINDOW,
+    "meetings": defaults.MEETINGS,
+    "targets": defaults.TARGETS,
+    "unit": defaults.UNIT,
+    "seed": 0,
+}
+
+Command = list[str]
+"""The program, then each option with its value: the parts between which a line may break."""
+
+
+@dataclass(frozen=True)
+class Step:
+    advice: str
+    command: Command | None = None
+
+
+def quote(word: str) -> str:
+    if word.isprintable():
+        return shlex.quote(word)
+    # Control characters cannot be shown or copied, so the shell gets their bytes.
+    spelt = (
+        c if c.isprintable() and c not in "\\'" else "".join(f"\\{byte:03o}" for byte in os.fsencode(c))
+        for c in word
+    )
+    return f"$'{''.join(spelt)}'"
+
+
+def _command(name: str, document: Document, options: Document) -> Command:
+    data = _files(document, "data")["data"]
+    parts = [f"tracerisk {name}", quote(f"./{data}" if data.startswith("-") else data)]
+    for option, given in {**options, **document["reading_options"]}.items():
+        values = given if isinstance(given, list) else [] if given is None else [given]
+        parts += (f"--{option.replace('_', '-')} {quote(str(value))}" for value in values)
+    return parts
+
+
+def _files(document: Document, *roles: str) -> dict[str, str]:
+    """A table that was in memory has no name, so its role stands in, in capitals."""
+    names = {source["role"]: source["name"] or source["role"].upper() for source in document["inputs"]}
+    return {role: names[role] for role in roles if role in names}
+
+
+def _attacker(document: Document, *, in_full: bool = False) -> dict[str, object]:
+    options = document["options"]
+    set_by_user = {name: options[name] for name in _DEFAULTS if in_full or options[name] != _DEFAULTS[name]}
+    return {**_files(document, "auxiliary", "pairs"), **set_by_user}
+
+
+def _release(audit: Document) -> dict[str, str | None]:
+    protection = audit["release"]["protection"]
+    return {"protection": None if protection == "none" else protection, **_files(audit, "release", "key")}
+
+
+def _threshold(document: Document, otherwise: str | None = None) -> dict[str, str | None]:
+    max_risk = document["options"]["max_risk"]
+    return {"max_risk": otherwise if max_risk is None else exact_percent(max_risk)}
+
+
+def repeat(document: Document) -> Command:
+    """Every option is spelt out, since a later version may have other defaults."""
+    if document["command"] == "compare":
+        chosen: Document = {"protection": document.get("protections")}
+    else:
+        chosen = {**_release(document), "only": ",".join(document["options"]["only"] or ()) or None}
+    options = {**chosen, **_threshold(document), **_attacker(document, in_full=True)}
+    return _command(document["command"], document, options)
+
+
+def next_steps(document: Document) -> Iterator[Step]:
+    """The most pressing first. Each new report gets a folder of its own, so that this one is kept."""
+    audit, judged = audit_of(document), ruling(document)
+    protection, verdict = audit["release"]["protection"], audit["verdict"]
+    held = {**_threshold(document, defaults.COMPARE_MAX_RISK), **_attacker(document)}
+
+    if audit["findings"]:
+        yield Step(
+            "Remove the cause of each finding. tracerisk protect writes fresh pseudonyms, and leaves further "
+            "columns out."
+        )
+    if verdict and not verdict["passed"] and verdict["lowest_showable"] > verdict["max_risk"]:
+        yield Step(f"Include more {plural(audit['unit'])}: this crowd is too small to show so low a risk.")
+    if audit["partial"]:
+        options = {**_release(audit), **_threshold(document), **_attacker(document), "out": "whole-audit"}
+        yield Step("Run every attack before you decide.", _command("audit", document, options))
+    elif judged and judged.passed and protection is None:
+        yield Step("Review what was not tested, then decide. Share the release alone, and never its key.")
+    elif judged and judged.passed:
+        yield from _write_release(document, protection, held)
+    elif audit is not document:
+        yield Step(
+            "Share totals instead of traces, or let recipients work on the data under your control. To "
+            "try a protection of your own, change the nearest one in this command.",
+            _command("audit", document, {"protection": protection, **held, "out": "own-protection"}),
+        )
+    else:
+        if not judged and protection != "none":
+            yield Step(
+                "Decide on the highest risk that you accept, and hold this release to it.",
+                _command("audit", document, {**_release(audit), **held, "out": "threshold-audit"}),
+            )
+        yield _look_for_protection(document, held)
+
+
+def _look_for_protection(document: Document, held: Document) -> Step:
+    return Step(
+        f"Look for the most useful protection that keeps the risk within {held['max_risk']}.",
+        _command("compare", document, {**held, "out": "comparison"}),
+    )
+
+
+def _write_release(document: Document, protection: str, held: Document) -> Iterator[Step]:
+    prefix = "new-" if {"release.csv", "key.csv"} & {source["name"] for source in document["inputs"]} else ""
+    release, key = f"{prefix}release.csv", f"{prefix}key.csv"
+    yield Step(
+        "Write the release. Keep the key to yourself.",
+        _command("protect", document, {"protection": protection, "out": release, "key": key}),
+    )
+    yield Step(
+        "Audit the very file that you will share.",
+        _command("audit", document, {"release": release, "key": key, **held, "out": "release-audit"}),
+    )
+
+
+def where(document: Document) -> str:
+    """A report holds no folder's path."""
+    if name := file_name(document):
+        return f"in the folder that holds {name}"
+    return "with a file's name in place of DATA"

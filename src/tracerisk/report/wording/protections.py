@@ -1,0 +1,80 @@
+"""What was done to a release, and what that cost."""
+
+from collections.abc import Iterator
+
+from tracerisk.report.wording import Document
+from tracerisk.report.wording.figures import distance, duration, percent, quantity
+
+NOISES = {
+    "gaussian": "off by about {}",
+    "laplace": "off by {} on average",
+    "uniform": "off by up to {} each way",
+    "grid": "rounded to a grid of {}",
+}
+STEPS = {
+    **{name: f"places {words}" for name, words in NOISES.items()},
+    "time": "times rounded down to {}",
+    "sample": "{} of the records kept",
+    "trim": "no records within {} of a main stay",
+    "rotate": "a new pseudonym after {}",
+    "suppress": "no records that fewer than {} share",
+}
+_UTILITY = {
+    "density": "The density map",
+    "records_kept": "The records",
+    "flows": "Flows from place to place",
+    "hourly_profile": "Activity by hour of the day",
+    "daily_profile": "Activity by date",
+    "radius_of_gyration": "How far each trace ranges",
+}
+
+
+def _spelt(step: str, phrases: dict[str, str]) -> str:
+    name, _, size = step.partition(":")
+    return phrases[name].format(quantity(size))
+
+
+def noise(spec: str) -> str:
+    """What a ``NOISE`` makes of a place."""
+    return "exact" if spec == "none" else " and ".join(_spelt(step, NOISES) for step in spec.split(","))
+
+
+def describe(spec: str | None) -> str:
+    """A ``SPEC`` in words. None stands for a release that was made elsewhere."""
+    if spec is None:
+        return "a finished release, whose protection the audit measured"
+    if spec == "none":
+        return "fresh pseudonyms, and no other protection"
+    return "; ".join(["fresh pseudonyms", *(_spelt(step, STEPS) for step in spec.split(","))])
+
+
+def changes(measured: Document) -> Iterator[str]:
+    """What the audit measured of a finished release, and told the attacker."""
+    if shift_s := measured["clock_shift_s"]:
+        yield f"clocks {duration(abs(shift_s))} {'ahead' if shift_s > 0 else 'behind'}"
+    if error_s := measured["time_error_s"]:
+        yield f"times known to within {duration(error_s)}"
+    if moved_m := measured["map_moved_m"]:
+        yield f"the map moved by {distance(moved_m)}"
+    if turned_deg := measured["map_turned_deg"]:
+        yield f"the map turned by {abs(turned_deg):g} degrees"
+    if (scale := measured["map_scale"]) != 1:
+        yield f"the map scaled by {scale:g}"
+    yield f"places {'otherwise ' if moved_m else ''}{noise(measured['noise'])}"
+    yield f"{percent(measured['records_kept'])} of the records kept"
+
+
+def kept(utility: Document) -> dict[str, float]:
+    """The share that is left of each use of the data."""
+    return {label: utility[name] for name, label in _UTILITY.items()}
+
+
+def cost(utility: Document) -> str:
+    score = f"Utility is {utility['score']:.2f}, where 1 is the original data."
+    if (median_m := utility["median_displacement_m"]) is None:
+        return score
+    if not (p95_m := utility["p95_displacement_m"]):
+        return f"{score} At least 95% of the records stay in place."
+    return (
+        f"{score} Half of the records move {distance(median_m)} or less, and 95% {distance(p95_m)} or less."
+    )

@@ -1,0 +1,130 @@
+"""The finding of an audit or a comparison, in plain sentences."""
+
+from dataclasses import dataclass
+
+from tracerisk.report.wording import Document
+from tracerisk.report.wording.attacks import brief
+from tracerisk.report.wording.figures import count, duration, exact_percent, how_many, listed
+
+FLOOR = "Every figure is a floor: an attacker who knows more may find more."
+PARTIAL = "This report is partial: only the attacks named with --only were run. The risk may be higher."
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """How a result stands against the user's threshold."""
+
+    passed: bool
+    title: str
+    reasons: list[str]
+
+
+def audit_of(document: Document) -> Document:
+    """An audit itself, or a comparison's audit of the protection that it chose."""
+    audit: Document = document.get("audit", document)
+    return audit
+
+
+def file_name(document: Document, role: str = "data") -> str | None:
+    return next((source["name"] for source in document["inputs"] if source["role"] == role), None)
+
+
+def subject(document: Document) -> str:
+    data, release = file_name(document) or "a table in memory", file_name(document, "release")
+    return f"{release}, a release of {data}" if release else data
+
+
+def extent(document: Document) -> str:
+    data = document["data"]
+    period = f" over {duration(data['days'] * 86_400)}" if data["days"] else ""
+    return f"{count(data['people'], document['unit'])}, {count(data['records'], 'record')}{period}"
+
+
+def leading(audit: Document) -> Document:
+    """The attack that gives the risk. Without a risk, only an inference attack has run."""
+    attacks: list[Document] = audit["attacks"]
+    return next(a for a in attacks if audit["risk"] is None or a["name"] == audit["risk"]["attack"])
+
+
+def headline(audit: Document) -> str:
+    attack = leading(audit)
+    found = how_many(attack["rate"], attack["trials"], audit["unit"])
+    if audit["risk"] is None:
+        return f"An attacker with only the release finds the home of {found}."
+    return f"An attacker who knows {brief(attack)} finds {found}."
+
+
+def beside(audit: Document) -> str | None:
+    """Inference is no part of the risk, yet a low risk must not hide it."""
+    if audit["risk"] is None:
+        return "No singling-out or linkability attack ran, so there is no risk figure."
+    for attack in audit["attacks"]:
+        if attack["name"] == "home":
+            found = how_many(attack["rate"], attack["trials"], audit["unit"])
+            return f"The release alone gives away the home of {found}."
+    return None
+
+
+def is_over(attack: Document, audit: Document) -> bool:
+    return bool(audit["verdict"]) and attack["interval"][1] > audit["verdict"]["max_risk"]
+
+
+def highest_end(candidate: Document) -> float:
+    """The figure that a threshold is held against."""
+    return float(max(attack["interval"][1] for attack in candidate["attacks"]))
+
+
+def ruling(document: Document) -> Ruling | None:
+    audit = audit_of(document)
+    if (verdict := audit["verdict"]) is None:
+        return None
+    limit = exact_percent(verdict["max_risk"])
+    failed = f"The risk is not shown to be within your threshold of {limit}."
+    if verdict["passed"] and document.get("nearest"):
+        return Ruling(False, failed, ["This protection passed on one set of random draws, but not on both."])
+    if verdict["passed"]:
+        reason = "The whole interval of every attack that ran is within it, and there is no finding."
+        return Ruling(True, f"The measured risk is within your threshold of {limit}.", [reason])
+
+    # The verdict has a sentence for each attack that is over. One will do for them all.
+    over = [attack["name"] for attack in audit["attacks"] if is_over(attack, audit)]
+    each = tuple(f"The {name} attack " for name in over)
+    reasons = [reason for reason in verdict["reasons"] if not reason.startswith(each)]
+    if over:
+        every = len(over) == len(audit["attacks"]) > 1
+        which = "Every attack" if every else f"The {listed(over)} attack{'s' * (len(over) > 1)}"
+        reasons.insert(0, f"{which} may succeed for more than {limit}.")
+    return Ruling(False, failed, reasons)
+
+
+def recommendation(comparison: Document) -> str:
+    limit, tried = exact_percent(comparison["max_risk"]), len(comparison["candidates"])
+    passed = sum(candidate["passed"] for candidate in comparison["candidates"])
+    if tried == 1:
+        return (
+            f"The protection tried {'keeps' if passed else 'is not shown to keep'} the risk within {limit}."
+        )
+    outcome = {0: "none is shown to keep", 1: "one keeps"}.get(passed, f"{passed} keep")
+    return f"Of {tried} protections tried, {outcome} the risk within {limit}."
+
+
+def choice(comparison: Document) -> tuple[str, str]:
+    """What to call the protection that was audited in full, and its ``SPEC``."""
+    if comparison["recommended"]:
+        return "Recommended", comparison["recommended"]
+    return "Nearest", comparison["nearest"]
+
+
+def standing(candidate: Document, comparison: Document) -> str:
+    label, spec = choice(comparison)
+    if candidate["protection"] == spec:
+        return label.lower()
+    return "within" if candidate["passed"] else "failed retest" if candidate["confirmed"] is False else "over"
+
+
+def untested(audit: Document) -> str | None:
+    if not (columns := audit["untested_columns"]):
+        return None
+    if len(columns) == 1:
+        return f"The column {columns[0]} was not tested. If it is shared, it may add to the risk."
+    return f"The columns {listed(columns)} were not tested. If they are shared, they may add to the risk."
