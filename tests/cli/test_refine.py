@@ -100,6 +100,16 @@ def test_friends_who_move_on_together_contradict_nobody():
     ]
 
 
+def test_a_check_in_that_names_the_namer_counts_before_a_nearer_one():
+    result = refine(("a", 0, TOWN, "b"), ("b", -2, CAFE, ""), ("b", 10, BAR, "a"), window="10min")
+    assert rows_of(result)[0] == ("a", 0, BAR * 2, "narrowed")
+
+
+def test_a_window_of_zero_joins_equal_times_only():
+    result = refine(("a", 0, TOWN, "b"), ("b", 0, BAR, "c"), ("c", 1, TOWN, ""), window="0s")
+    assert [row[3] for row in rows_of(result)] == ["narrowed", "reported", "inferred", "reported"]
+
+
 @pytest.mark.parametrize(("minutes", "source"), [(30, "narrowed"), (-30, "narrowed"), (31, "reported")])
 def test_the_window_includes_its_ends(minutes, source):
     assert rows_of(refine(("a", 0, TOWN, "b"), ("b", minutes, BAR, "")))[0][3] == source

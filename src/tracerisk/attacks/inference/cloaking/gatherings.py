@@ -1,5 +1,7 @@
 """Group the check-ins that were made together, directly or through a chain of companions."""
 
+from datetime import timedelta
+
 import numpy as np
 import polars as pl
 from scipy.sparse import coo_array
@@ -40,17 +42,27 @@ def gather(checkins: pl.DataFrame, window_us: int) -> pl.DataFrame:
 
 
 def _answered(mentions: pl.DataFrame, checkins: pl.DataFrame, window_us: int) -> pl.DataFrame:
-    """Give each mention the ``row`` of the companion's nearest check-in within the window, if there is one.
+    """Give each mention the ``row`` of the companion's check-in within the window, if there is one.
 
-    Friends who move on name each other at each stop, while a check-in is at one place. So it answers only
-    the nearest of one person's mentions.
+    That is their nearest that names the namer in turn, or else their nearest of all. Friends who move on name
+    each other at each stop, while a check-in is at one place: it answers only the nearest of their mentions.
     """
-    own = checkins.select("person", "time", "row", answer_time="time").sort("person", "time", "row")
-    mentions = mentions.join_asof(own, on="time", by="person", strategy="nearest", check_sortedness=False)
+    returned = mentions.select("time", person="namer", namer="person", row="namer_row")
+    for answers, by in (returned, ["person", "namer"]), (checkins, ["person"]):
+        answers = answers.sort(*by, "time", "row").select(*by, "time", "row", answer_time="time")
+        mentions = mentions.join_asof(
+            answers,
+            on="time",
+            by=by,
+            strategy="nearest",
+            tolerance=timedelta(microseconds=window_us),
+            check_sortedness=False,
+        )
+    mentions = mentions.with_columns(pl.coalesce(name, f"{name}_right") for name in ("row", "answer_time"))
     mentions = mentions.with_columns(apart=(pl.col("time") - pl.col("answer_time")).dt.total_microseconds())
     # Twice the distance, less one for an earlier mention, so that the earlier of two equally near ones wins.
     distance = 2 * pl.col("apart").abs() - (pl.col("apart") < 0)
-    nearest = (pl.col("apart").abs() <= window_us) & (distance == distance.min().over("row", "namer"))
+    nearest = distance == distance.min().over("row", "namer")
     return mentions.with_columns(row=pl.when(nearest).then("row"))
 
 
