@@ -85,8 +85,9 @@ def test_the_edges_of_the_world_are_in_range(read):
         ("<html></html>", "not GPX"),
         ("<gpx><trk>", "GPX"),
         ('{"user":"a"}\n{"user":', "line 2 as JSON"),
-        ('{"a":' * 100_000, "nested too deeply"),
-        ('{"type":"FeatureCollection","features":[]}', "no features"),
+        ('{"a":' * 100_000, "JSON"),
+        ('{"a":' * 1000 + "1" + "}" * 1000, "JSON"),
+        ('{"type":"FeatureCollection","features":[]}', "no rows"),
         ("just some words\nand some more", "no column"),
     ],
     ids=lambda value: str(value)[:20],
@@ -109,7 +110,7 @@ def test_a_file_that_inflates_too_far_is_refused(read):
 
 
 @pytest.mark.parametrize(
-    ("limit", "content"), [("ROWS", CLEAN), ("COLUMNS", CLEAN), ("DOCUMENT_BYTES", FRAME.write_json())]
+    ("limit", "content"), [("ROWS", CLEAN), ("COLUMNS", CLEAN), ("JSON_BYTES", FRAME.write_json())]
 )
 def test_input_past_a_limit_is_refused(read, monkeypatch, limit, content):
     monkeypatch.setattr(limits, limit, 3)

@@ -76,6 +76,15 @@ def test_json_ids_keep_their_digits_and_bad_rows_their_lines(read):
     assert traces.reading.first_lines == {"empty user": (6,)}
 
 
+def test_the_nan_that_python_writes_is_an_empty_value(read):
+    traces = read(lines([{**OBJECTS[0], "user": 'a":NaN'}, {**OBJECTS[0], "lat": float("nan")}]))
+    assert (traces.ids.to_list(), traces.reading.set_aside) == (['a":NaN'], {"empty position": 1})
+    hole = {**FEATURES[0], "geometry": {"type": "Point", "coordinates": [None, 1]}}
+    assert read(lines([*FEATURES, hole, {**hole, "geometry": None}])).reading.set_aside == {
+        "empty position": 2
+    }
+
+
 @pytest.mark.parametrize("crs", [4326, 3857, 32618])
 def test_a_declared_coordinate_system_is_converted(tmp_path, read, crs):
     frame = geoframe().to_crs(crs)
@@ -204,13 +213,20 @@ def test_a_folder_of_mixed_formats_and_column_orders(file, tmp_path):
     file(FRAME[0].write_csv(), "set/a.csv")
     file(gzip.compress(FRAME[1].select("lon", "lat", "time", "user").write_csv().encode()), "set/b.csv.gz")
     file(lines(OBJECTS[2:3]), "set/deep/c.jsonl")
-    file(HEADER, "set/no rows.csv")
+    for name, nothing in enumerate([HEADER, "\ufeff", "\n", "[]", '{"features": []}', gzip.compress(b"")]):
+        file(nothing, f"set/{name}")
     file(b"\x89PNG", "set/map.png")
     FRAME[3].write_parquet(tmp_path / "set/d.parquet")
     assert records(tracerisk.read(tmp_path / "set")) == RECORDS
     file("a,b\n1,2\n", "set/pairs.csv")
     with refused("pairs.csv: Found no column"):
         tracerisk.read(tmp_path / "set")
+
+
+def test_further_columns_that_only_some_files_have(file, tmp_path):
+    file(FRAME[:3].write_csv(), "set/a.csv")
+    file(FRAME[3].with_columns(note=pl.lit("x")).write_csv(), "set/b.csv")
+    assert read_traces(tmp_path / "set", extra=True).extra["note"].to_list() == [None, None, None, "x"]
 
 
 def test_a_folder_with_a_file_a_person(file, tmp_path):

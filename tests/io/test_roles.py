@@ -154,7 +154,8 @@ def test_taps_join_on_the_column_of_the_same_name(read, file):
 
 
 def test_trips_between_docks(read, file):
-    text = "bike_id,start_time,end_time,start_station_id,end_station_id\nb1,2024-03-14 08:10,2024-03-14 08:30,01,1"
+    text = "bike_id,start_time,end_time,start_station_id,end_station_id\n"
+    text += "b1,2024-03-14 08:10,2024-03-14 08:30,01,1"
     assert records(read(text, places=file(STOPS, "stops.txt"))) == TRIP
 
 

@@ -109,3 +109,21 @@ def test_positions_leave_a_file_with_a_clear_header_alone(file):
 def test_a_swap_that_fits_two_files_alike_is_not_guessed(file):
     with refused("any of the files"):
         read_several([file(CLEAN, "a.csv"), file(CLEAN, "b.csv")], columns="lat=lon,lon=lat")
+
+
+def test_a_format_goes_to_the_file_that_it_fits(file):
+    features, table = file(FRAME.write_ndjson(), "a"), file(f"who,time,lat,lon\n{BODY}", "b")
+    found = read_several([features, table], format="jsonl", columns="user=who")
+    assert [records(traces) for traces in found] == [RECORDS] * 2
+
+
+def test_a_unit_leaves_numbers_that_show_another_alone(file):
+    a, b = (
+        file("user,time,lat,lon\na,5000,1,2", "a.csv"),
+        file("user,time,lat,lon\na,1700000000,1,2", "b.csv"),
+    )
+    assert [traces.time_us[0] for traces in read_several([a, b], time_format="ms")] == [5e6, 1.7e15]
+
+
+def test_the_roles_of_pairs_can_be_exchanged(file):
+    assert read_pairs(file("a,b\nx,y\n"), columns="a=b,b=a").rows() == [("y", "x")]

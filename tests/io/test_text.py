@@ -76,6 +76,10 @@ def test_ids_stay_as_typed(read):
     assert traces.ids.to_list() == sorted([*ids, " 7"])
 
 
+def test_ids_that_a_spreadsheet_rounded_are_pointed_out(read):
+    assert "rounded" in read(HEADER + "1.23457E+18,1700000000,1,2").reading.notes[0]
+
+
 def test_further_columns_stay_text(file):
     path = file(noted("007", "1.50").replace("note", "^.*$"))
     assert read_traces(path).reading.other_columns == ("^.*$",)

@@ -74,8 +74,9 @@ def _remarks(traces: Traces, strays: dict[str, Any] | None) -> list[str]:
     remarks = []
     if strays:
         remarks.append(
-            f"Stray dates: {strays['records']:,} of the records are dated {', '.join(map(str, strays['years']))}, "
-            "years away from the rest. A device's clock may have been unset. They are kept."
+            f"Stray dates: {strays['records']:,} of the records are dated "
+            f"{', '.join(map(str, strays['years']))}, years away from the rest. "
+            "A device's clock may have been unset. They are kept."
         )
     if traces.people == 1:
         remarks.append("There is only one person, so there is nobody to tell them from.")

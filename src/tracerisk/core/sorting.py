@@ -1,58 +1,78 @@
 """Sort records by person, time and position, in blocks that fit the processor's cache."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from tracerisk.core.arrays import Floats, Ints, offsets_of
-from tracerisk.core.blocks import Span, run_blocks, spans_by_cost
+from tracerisk.core.arrays import Ints, offsets_of
+from tracerisk.core.blocks import Span, run_blocks, spans, spans_by_cost
 
 _BLOCK_RECORDS = 250_000
 
-Columns = tuple[Ints, Floats, Floats]
+Array = NDArray[Any]
 
 
-def sort_records(person: Ints, counts: Ints, columns: Columns) -> tuple[Ints, Columns]:
-    """The stable order of the records, and their times, latitudes and longitudes in that order.
+def sort_records(person: Ints, people: int, columns: list[Array], *, overwrite: bool = False) -> Ints:
+    """Replace ``columns`` (time, lat, lon, then any others) by sorted ones; count each person's records.
 
-    ``counts`` is the number of records of each person.
+    The sort is stable. Columns are replaced one at a time, so one that only the list holds is freed early.
+    With ``overwrite``, records that are in order of person already are sorted where they lie.
     """
-    order = _stable_order(person)
-    ordered = np.empty(len(order), np.int64), np.empty(len(order)), np.empty(len(order))
-    blocks = spans_by_cost(counts, _BLOCK_RECORDS)
-    shared = offsets_of(counts), order, columns, ordered
+    counts = np.zeros(people, np.int64)
+    for start, stop in spans(len(person), max(_BLOCK_RECORDS, 4 * people)):
+        counts += np.bincount(person[start:stop], minlength=people)
+    if (person[1:] < person[:-1]).any():
+        order = _stable_order(person)
+        for position, column in enumerate(columns):
+            columns[position] = np.empty(len(column), column.dtype)
+            _run(_gather, spans(len(order), _BLOCK_RECORDS), order, column, columns[position])
+    elif not overwrite:
+        columns[:] = [column.copy() for column in columns]
+    _run(_sort_people, spans_by_cost(counts, _BLOCK_RECORDS), offsets_of(counts), columns)
+    return counts
+
+
+def _run(work: Callable[..., None], blocks: list[Span], *shared: Any) -> None:
     if len(blocks) == 1:
-        _sort_block(blocks[0], *shared)
+        work(blocks[0], *shared)
     else:
-        run_blocks(_sort_block, blocks, *shared, label="Sorting", local=True)
-    return order, ordered
+        run_blocks(work, blocks, *shared, label="Sorting", local=True)
 
 
 def _stable_order(keys: Ints) -> Ints:
     # NumPy sorts values several times faster than it finds their order, so each key carries its row along.
-    order = np.arange(len(keys))
-    if (keys[1:] < keys[:-1]).any():
-        order |= np.left_shift(keys, 32, dtype=np.int64)
-        order.sort()
-        order &= 0xFFFFFFFF
+    order = np.left_shift(keys, 32, dtype=np.int64)
+    for start, stop in spans(len(keys), _BLOCK_RECORDS):
+        order[start:stop] |= np.arange(start, stop)
+    order.sort()
+    order &= 0xFFFFFFFF
     return order
 
 
-def _sort_block(people: Span, offsets: Ints, order: Ints, columns: Columns, ordered: Columns) -> None:
+def _gather(rows: Span, order: Ints, column: Array, gathered: Array) -> None:
+    gathered[slice(*rows)] = column[order[slice(*rows)]]
+
+
+def _sort_people(people: Span, offsets: Ints, columns: list[Array]) -> None:
     edges = offsets[people[0] : people[1] + 1]
-    block = slice(edges[0], edges[-1])
+    time_us, lat, lon, *_ = block = [column[edges[0] : edges[-1]] for column in columns]
     person = np.repeat(np.arange(len(edges) - 1, dtype=np.int32), np.diff(edges))
     same_person = person[1:] == person[:-1]
-    rows = order[block]
-    time_us = columns[0][rows]
+    if not (same_person & (time_us[1:] <= time_us[:-1])).any():
+        return
+    rows = np.arange(len(person))
     if (same_person & (time_us[1:] < time_us[:-1])).any():
         by_time = np.argsort(time_us)
-        moves = by_time[_stable_order(person[by_time])]
-        rows[:], time_us = rows[moves], time_us[moves]
+        rows = by_time[_stable_order(person[by_time])]
 
-    as_before = np.zeros(len(rows) + 1, bool)
-    as_before[1:-1] = same_person & (time_us[1:] == time_us[:-1])
+    as_before, ordered_us = np.zeros(len(rows) + 1, bool), time_us[rows]
+    as_before[1:-1] = same_person & (ordered_us[1:] == ordered_us[:-1])
     if len(tied := np.flatnonzero(as_before[1:] | as_before[:-1])):
         among = rows[tied]
-        keys = {"run": np.cumsum(~as_before[tied]), "lat": columns[1][among], "lon": columns[2][among]}
-        rows[tied] = pl.DataFrame({**keys, "row": among}).sort(*keys, "row")["row"].to_numpy()
-    ordered[0][block], ordered[1][block], ordered[2][block] = time_us, columns[1][rows], columns[2][rows]
+        keys = {"run": np.cumsum(~as_before[tied]), "lat": lat[among], "lon": lon[among], "row": among}
+        rows[tied] = pl.DataFrame(keys).sort(*keys)["row"].to_numpy()
+    for column in block:
+        column[:] = column[rows]

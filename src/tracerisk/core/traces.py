@@ -8,7 +8,7 @@ import polars as pl
 
 from tracerisk.core.arrays import Bools, Floats, Ints, offsets_of, ranges
 from tracerisk.core.reading import Reading
-from tracerisk.core.sorting import sort_records
+from tracerisk.core.sorting import Array, sort_records
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,10 +46,25 @@ class Traces:
         extra: pl.DataFrame | None = None,
     ) -> "Traces":
         """Sort valid records, where ``person`` indexes ``ids``. People keep the order of ``ids``."""
-        counts = np.bincount(person, minlength=len(ids))
-        order, columns = sort_records(person, counts, (time_us, lat, lon))
-        extra = None if extra is None else extra[order]
-        return cls(ids.filter(counts > 0), offsets_of(counts[counts > 0]), *columns, extra)
+        return cls.from_columns(ids, person, [time_us, lat, lon], extra, overwrite=False)
+
+    @classmethod
+    def from_columns(
+        cls,
+        ids: pl.Series,
+        person: Ints,
+        columns: list[Array],
+        extra: pl.DataFrame | None,
+        *,
+        overwrite: bool,
+    ) -> "Traces":
+        """``from_arrays`` in less memory, for a caller that gives up the list ``[time_us, lat, lon]``."""
+        if extra is not None:
+            columns.append(np.arange(len(person), dtype=np.uint32))
+        counts = sort_records(person, len(ids), columns, overwrite=overwrite)
+        extra = None if extra is None else extra[columns.pop()]
+        time_us, lat, lon = columns
+        return cls(ids.filter(counts > 0), offsets_of(counts[counts > 0]), time_us, lat, lon, extra)
 
     @property
     def people(self) -> int:

@@ -106,8 +106,9 @@ class Cleaner:
         elif "stop" in cells:
             if self.places is None:
                 raise InputError(
-                    f"It has stops ({batch.label(roles['stop'])!r}) and no coordinates. Give a table of them with "
-                    "--places, such as a GTFS stops.txt, or name the coordinates with --columns lat=NAME,lon=NAME."
+                    f"It has stops ({batch.label(roles['stop'])!r}) and no coordinates. Give a table of "
+                    "them with --places, such as a GTFS stops.txt, or name the coordinates with "
+                    "--columns lat=NAME,lon=NAME."
                 )
             stops = unguard(as_ids(cells["stop"])).to_frame("place")
             known = stops.join(

@@ -7,9 +7,11 @@ MIB = 1 << 20
 ROWS = 200_000_000
 FILES = 2_000_000
 COLUMNS = 2_000
-LINE_BYTES = 4 * MIB
+LINE_BYTES = 16 * MIB
 DOCUMENT_BYTES = 1024 * MIB
-"""For the formats that are parsed whole: JSON, GeoJSON, GPX and an unpacked workbook."""
+"""For the formats that are held whole: GPX and an unpacked workbook."""
+JSON_BYTES = 512 * MIB
+"""For one JSON or GeoJSON document, which takes about 14 times its size to parse."""
 INFLATION = 100
 """Traces compress 5 to 20 times."""
 FREE_INFLATION_BYTES = 32 * MIB
@@ -25,11 +27,11 @@ def check_columns(columns: int) -> None:
         raise InputError(f"It has more columns than the limit of {COLUMNS:,}. Export only those needed.")
 
 
-def check_document(size_bytes: int) -> None:
-    if size_bytes > DOCUMENT_BYTES:
+def check_document(size_bytes: int, *, json: bool = False) -> None:
+    if size_bytes > (limit := JSON_BYTES if json else DOCUMENT_BYTES):
         raise InputError(
-            f"It is larger than the limit of {DOCUMENT_BYTES // MIB:,} MiB for its format. "
-            "Split it into a folder of files, or convert it to CSV or Parquet."
+            f"It is larger than the limit of {limit // MIB:,} MiB for its format. "
+            "Split it into a folder of files, or convert it to CSV, JSON Lines or Parquet."
         )
 
 

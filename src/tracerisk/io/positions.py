@@ -13,7 +13,7 @@ _NUMBER = r"([-+]?[\d.]+(?:[eE][-+]?\d+)?)"
 _WKT = rf"^\s*(?i:(?:SRID=\d+;)?POINT\s*Z?M?)\s*\(\s*{_NUMBER}\s+{_NUMBER}[^,()]*\)\s*$"
 _PAIR = rf"^\s*(?i:POINT)?\s*[(\[]?\s*{_NUMBER}\s*[\s,;]\s*{_NUMBER}\s*[)\]]?\s*$"
 _GEOJSON = rf'"coordinates"\s*:\s*\[\s*{_NUMBER}\s*,\s*{_NUMBER}'
-_SIDES = {"lat": "NS", "lon": "EW"}
+_SIDES = {"lat": ("N", "S"), "lon": ("E", "W")}
 
 Point = tuple[pl.Series, pl.Series]
 
@@ -57,6 +57,8 @@ def from_geometry(column: pl.Series, crs: Any) -> Point:
 
 def likely_cause(lat: float, lon: float) -> str:
     """Why a position is out of range, and what to do."""
+    if not np.isfinite(lat + lon):
+        return "Empty the cells that hold no number, or check the declared coordinate system."
     if abs(lat) <= 90 and 180 < lon <= 360:
         return "Longitudes seem to run from 0 to 360: subtract 360 from those above 180."
     if abs(lat) <= 180 and abs(lon) <= 90:
@@ -65,8 +67,8 @@ def likely_cause(lat: float, lon: float) -> str:
             "or use latlon=NAME for points that have the latitude first."
         )
     return (
-        "They are not degrees, but probably projected metres or scaled whole numbers. Convert them to WGS 84, "
-        "or give a GeoParquet file or GeoPandas frame that declares its coordinate system."
+        "They are not degrees, but probably projected metres or scaled whole numbers. Convert them to "
+        "WGS 84, or give a GeoParquet file or GeoPandas frame that declares its coordinate system."
     )
 
 

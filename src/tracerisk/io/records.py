@@ -47,8 +47,8 @@ class TableReader:
     def __post_init__(self) -> None:
         self._clock = Clock(self.options.time_format, self._time_columns)
 
-    def parts(self) -> Iterator[pl.DataFrame]:
-        """The usable records, a frame for each batch. Times are microseconds."""
+    def parts(self, *changes: pl.Expr) -> Iterator[pl.DataFrame]:
+        """The usable records, a frame for each batch, with ``changes`` applied. Times are microseconds."""
         zone = parse_zone(self.options.timezone) if self.options.timezone else None
         cleaner = Cleaner(self.kind, self._clock, zone, self.places)
         pending: deque[Future[tuple[pl.DataFrame, Tally]]] = deque()
@@ -61,7 +61,7 @@ class TableReader:
 
         with task(f"Reading {Path(name_of(self.source)).name}"), ThreadPoolExecutor(thread_count()) as pool:
             for batch, roles in self._assigned():
-                pending.append(pool.submit(self._clean, cleaner, batch, roles))
+                pending.append(pool.submit(self._clean, cleaner, batch, roles, changes))
                 if len(pending) >= min(thread_count() + 1, _MOST_PENDING):
                     yield finished()
             while pending:
@@ -78,7 +78,7 @@ class TableReader:
             return frame
         return pl.DataFrame([unguard(column) if column.dtype == pl.String else column for column in frame])
 
-    def report(self) -> Reading:
+    def report(self, *notes: str) -> Reading:
         """Say what was decided and set aside, once all is read."""
         batch, roles = self._layouts[0]
         others = (b.labels[key] for b, taken in self._layouts for key in _other_keys(b, taken))
@@ -95,7 +95,7 @@ class TableReader:
                 for r, found in self.tally.examples.items()
                 if batch.folders
             },
-            tuple(self._notes(batch, roles)),
+            (*self._notes(batch, roles), *notes),
         )
         for message in (*reading.notes, *([f"{self.tally.summary()}."] if self.tally.counts else [])):
             notice(f"{name_of(self.source)}: {message}")
@@ -108,11 +108,11 @@ class TableReader:
         if any("assumed" in words for words in self._clock.seen):
             yield "Times name no zone, and were read as UTC. If they are local, pass --timezone."
         if self._clock.dates_only:
-            yield "Times are dates without a time of day. If another column has it, pass --columns date=...,time=..."
+            yield "Times are dates without a time of day. If a column has it, pass --columns date=A,time=B."
         if roles.get("user") == FILE and batch.folders and batch.format not in LAYOUTS:
             yield "Each file was taken to be one person. If not, pass --columns user=NAME."
         if "user" not in self.options.columns and tiers_of(labels.get("user", "")).get("user", 0) > 0:
-            yield f"The column {labels['user']!r} was taken to be the person. If not, pass --columns user=NAME."
+            yield f"{labels['user']!r} was taken to be the person. If not, pass --columns user=NAME."
         if "lat" not in self.options.columns and tiers_of(labels.get("lat", "")).get("lat") == 2:
             yield f"{labels['lat']!r} was read as latitude and {labels['lon']!r} as longitude, in degrees."
 
@@ -120,8 +120,8 @@ class TableReader:
         for batch in batches(self.source, self.options):
             layout = batch.headers, batch.format
             if batch.height and layout not in self._roles:
-                within = f"{name_of(self.source)}/{batch.sample[PATH].first()}" if batch.folders else None
-                with refusing(within or name_of(self.source)):
+                file = "/" + batch.sample[PATH][0] if batch.folders and len(batch.sample) else ""
+                with refusing(name_of(self.source) + file):
                     self._roles[layout] = roles = assign(batch, self.kind, self.options.columns)
                 self._layouts.append((replace(batch, rows=batch.sample.lazy()), roles))
             if batch.height:
@@ -132,14 +132,16 @@ class TableReader:
             for own in record_roles(roles):
                 yield time_column(batch.rows.select(set(own.values())).collect(), own)
 
-    def _clean(self, cleaner: Cleaner, batch: Batch, roles: Roles) -> tuple[pl.DataFrame, Tally]:
+    def _clean(
+        self, cleaner: Cleaner, batch: Batch, roles: Roles, changes: Sequence[pl.Expr]
+    ) -> tuple[pl.DataFrame, Tally]:
         if isinstance(self.extra, bool):
             keys = _other_keys(batch, roles) if self.extra else []
             names = {key: batch.labels[key] for key in keys}
         else:
             names = {_kept_key(batch, roles, name): name for name in self.extra}
         records, tally = cleaner.clean(batch, roles, list(names))
-        return records.rename({key: EXTRA + name for key, name in names.items()}), tally
+        return records.with_columns(changes).rename({key: EXTRA + name for key, name in names.items()}), tally
 
 
 def _other_keys(batch: Batch, roles: Roles) -> list[str]:

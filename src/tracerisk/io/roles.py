@@ -33,7 +33,7 @@ def has_own_header(batch: Batch, kind: Kind) -> bool:
 
 def assign(batch: Batch, kind: Kind, columns: Mapping[str, str]) -> Roles:
     """Give each role its column: as the user says, as the format has it, or by the usual names."""
-    given = {}
+    given: Roles = {}
     for role, column in columns.items():
         if role in kind.roles:
             if (key := find_column(batch, column)) is None:
@@ -212,19 +212,17 @@ class _Search:
 
     def tie(self, role: str, keys: list[str]) -> InputError:
         labels = [self.batch.label(key) for key in keys]
-        return InputError(
-            f"The {role} could be {' or '.join(map(repr, labels))}. Say which, such as --columns {role}={labels[0]}."
-        )
+        choices = " or ".join(map(repr, labels))
+        return InputError(f"The {role} could be {choices}. Say which, such as --columns {role}={labels[0]}.")
 
     def lacking(self, roles: list[str]) -> InputError:
         if any(self.batch.headers):
-            fix = f"Name {'it' if len(roles) == 1 else 'them'} with --columns {','.join(f'{r}=NAME' for r in roles)}."
+            fix = "Pass --columns " + ",".join(f"{role}=NAME" for role in roles) + "."
         else:
-            order = self.kind.own_headers
-            fix = f"Give positions, such as --columns {','.join(f'{r}={i}' for i, r in enumerate(order, 1))}."
-            fix += " Or name its layout: --format snap, rome, cabspotting, tdrive or geolife." * (
-                self.kind is TRACES
-            )
+            positions = ",".join(f"{role}={i}" for i, role in enumerate(self.kind.own_headers, 1))
+            fix = f"Give positions, such as --columns {positions}."
+            if self.kind is TRACES:
+                fix += " Or name its layout: --format snap, rome, cabspotting, tdrive or geolife."
         if roles == ["user"] and self.kind is TRACES:
             fix += f" If the file is one person, use user={FILE}; if each row is, user={LINE}."
         return InputError(f"Found no column for {' or '.join(roles)}. {_listing(self.batch)} {fix}")

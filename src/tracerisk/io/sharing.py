@@ -7,12 +7,12 @@ import polars as pl
 
 from tracerisk.core.errors import InputError, choose
 from tracerisk.core.progress import notice
+from tracerisk.io import epochs
 from tracerisk.io.batch import Batch, refusing
 from tracerisk.io.cleaning import record_roles, time_column
 from tracerisk.io.formats import READERS
 from tracerisk.io.formats.layouts import LAYOUTS
-from tracerisk.io.kinds import TRACES, Kind
-from tracerisk.io.names import count_known
+from tracerisk.io.kinds import CHECKINS, TRACES, Kind
 from tracerisk.io.options import Options, Source, is_path
 from tracerisk.io.roles import assign, find_column, has_own_header
 from tracerisk.io.sources import batches, name_of
@@ -74,7 +74,8 @@ def _refuse_reordering(columns: dict[str, str]) -> None:
         if any(column in names for other, names in usual.items() if other != role):
             raise InputError(
                 f"--columns {role}={column} could be meant for any of the files, which all have the columns "
-                "user,time,lat,lon. Mend the one that needs it first: tracerisk inspect FILE --columns ... --out NEW."
+                "user,time,lat,lon. First mend the one that needs it: "
+                "tracerisk inspect FILE --columns ... --out NEW."
             )
 
 
@@ -83,35 +84,39 @@ def _fit(source: Source, kind: Kind, options: Options) -> _Fit:
     if options == bare:
         return _Fit(bare)
     batch = _first_batch(source, replace(options, format=None))
-    plain = (
-        batch and (count_known(batch.headers) > 1 or batch.format != "csv") and batch.format not in LAYOUTS
-    )
-    if options.format and is_path(source) and not plain and "lat" in kind.roles:
-        if formatted := _first_batch(source, options):
-            bare, batch = replace(bare, format=options.format), formatted
+    if options.format and is_path(source) and "lat" in kind.roles and _may_be(batch, options.format):
+        batch = _first_batch(source, options)
+        bare = replace(bare, format=options.format if batch else None)
+    unreadable = _Fit(replace(options, format=bare.format))
     if batch is None:
-        return _Fit(replace(options, format=bare.format))
+        return unreadable
 
     with refusing(name_of(source)):
-        own = _is_own(batch, kind)
         fitting = {r: c for r, c in options.columns.items() if r in kind.roles and find_column(batch, c)}
-        named = {r: c for r, c in fitting.items() if not c.isdecimal() and c[0] != "@"}
-        if own:
-            further = {r: c for r, c in named.items() if c.lower() not in kind.own_headers}
-            return _Fit(replace(bare, columns=further if kind is TRACES else {}), own)
-        # Positions fit any table, so they go to one that cannot be read without them.
-        for columns in named, fitting:
+        named = {r: c for r, c in fitting.items() if not c.isdecimal() and not c.startswith("@")}
+        if kind not in (TRACES, CHECKINS) and fitting.keys() - set(TRACES.roles):
+            attempts = [fitting]  # A role such as pseudonym can be meant for no other table.
+        elif _is_own(batch, kind):
+            further = {r: c for r, c in named.items() if c.lower() not in kind.own_headers and kind is TRACES}
+            return _Fit(replace(bare, columns=further), own=True)
+        else:
+            attempts = [named, fitting]  # Positions fit any table: they go to one that needs them.
+        for columns in attempts:
             try:
                 roles = record_roles(assign(batch, kind, columns))[0]
             except InputError:
                 continue
-            told = (
-                options.time_format
-                and "time" in roles
-                and _follows(time_column(batch.sample, roles), options.time_format)
-            )
-            return _Fit(replace(bare, columns=columns, time_format=options.time_format if told else None))
-    return _Fit(replace(options, format=bare.format))
+            pattern = options.time_format if "time" in roles else None
+            told = pattern and _follows(time_column(batch.sample, roles), pattern)
+            return _Fit(replace(bare, columns=columns, time_format=pattern if told else None))
+    return unreadable
+
+
+def _may_be(batch: Batch | None, format: str) -> bool:
+    """Whether a file may be in a format: it shows that one by itself, or shows none."""
+    if batch is None or (batch.format == "csv" and not any(batch.headers)):
+        return True
+    return READERS[batch.format] == choose(READERS, format, "--format")
 
 
 def _first_batch(source: Source, options: Options) -> Batch | None:
@@ -129,12 +134,17 @@ def _is_own(batch: Batch, kind: Kind) -> bool:
     if "time" not in kind.own_headers:
         return True
     times = batch.sample[str(kind.own_headers.index("time"))]
-    return (
-        times.str.contains(_OWN_TIME).all()
-        if times.dtype == pl.String
-        else times.dtype == pl.Datetime("us", "UTC")
-    )
+    if times.dtype == pl.String:
+        return times.str.contains(_OWN_TIME).all()
+    return times.dtype == pl.Datetime("us", "UTC")
 
 
 def _follows(times: pl.Series, time_format: str) -> bool:
-    return not times.dtype.is_temporal() and parse_as_told(times, time_format)[0].count() > 0
+    if times.dtype.is_temporal() or not (told := parse_as_told(times, time_format)[0]).count():
+        return False
+    if time_format.lower() not in epochs.UNITS_US:
+        return True
+    # Any number can be read in any unit. Numbers that show their own unit must agree.
+    counts = epochs.as_counts(times)
+    typical = epochs.typical_epoch(counts)
+    return typical is None or told.equals(epochs.epochs_us(counts, typical))

@@ -16,6 +16,7 @@ from tracerisk.io import limits
 from tracerisk.io.batch import damaged
 
 CHUNK_BYTES = 16 * limits.MIB
+_START_BYTES = 16_384
 PACKED_SUFFIXES = (".gz", ".gzip", ".bz2", ".xz")
 _UNPACKERS: dict[bytes, tuple[str, Callable[[Any], Any]]] = {
     b"\x1f\x8b": ("gzip", gzip.open),
@@ -39,7 +40,7 @@ def byte_chunks(path: Path, size: int | None = None) -> Iterator[bytes]:
 
 
 def first_bytes(path: Path) -> bytes:
-    with closing(byte_chunks(path, 4096)) as chunks:  # type: ignore[type-var]
+    with closing(byte_chunks(path, _START_BYTES)) as chunks:  # type: ignore[type-var]
         return next(chunks, b"")
 
 
@@ -49,9 +50,9 @@ def text_chunks(path: Path, encoding: str | None) -> Iterator[bytes]:
     for chunk in _as_utf8(path, encoding):
         if lone_returns is None:
             chunk = chunk.removeprefix(codecs.BOM_UTF8)
-            lone_returns = b"\n" not in chunk
-            if b"\0" in chunk[:4096].partition(b"\n")[0].rstrip(b"\0") or not chunk[:4096].strip(b"\0"):
-                raise _not_text(encoding) if chunk else InputError("It is empty.")
+            lone_returns = b"\r" in chunk[:_START_BYTES].partition(b"\n")[0].rstrip(b"\r")
+            if b"\0" in chunk[:_START_BYTES].partition(b"\n")[0]:
+                raise _not_text(encoding)
         if pending:
             end = pending.rfind(b"\n") + 1
             if not end and len(pending) > limits.LINE_BYTES:
@@ -65,12 +66,12 @@ def text_chunks(path: Path, encoding: str | None) -> Iterator[bytes]:
 
 
 def whole_text(path: Path, encoding: str | None) -> bytes:
-    """The file as UTF-8."""
-    limits.check_document(path.stat().st_size)
+    """A JSON document as UTF-8."""
+    limits.check_document(path.stat().st_size, json=True)
     text = io.BytesIO()
     for chunk in _as_utf8(path, encoding):
         text.write(chunk)
-        limits.check_document(text.tell())
+        limits.check_document(text.tell(), json=True)
     return text.getvalue().removeprefix(codecs.BOM_UTF8)
 
 

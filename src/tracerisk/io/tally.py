@@ -16,7 +16,7 @@ POSITION_OUT_OF_RANGE, AT_ZERO, UNKNOWN_STOP = "position out of range", "positio
 
 _TIME_FIX = "Give their pattern with --time-format, such as '%d/%m/%Y %H:%M:%S', or check --columns."
 _MISREAD = {
-    TOO_MANY_FIELDS: "A field that holds the separator needs quotes. Check the header, and --format if given.",
+    TOO_MANY_FIELDS: "A field that holds the separator needs quotes. Check the header, or --format.",
     UNREADABLE_TIME: f"{_TIME_FIX} A zone's abbreviation needs %Z there, and --timezone.",
     TIME_OUT_OF_RANGE: f"Times must lie between 1900 and 2200. {_TIME_FIX}",
     UNREADABLE_POSITION: "A position must be decimal degrees, or a point. Check --columns.",
@@ -57,8 +57,9 @@ class Tally:
             reason, count = misread.most_common(1)[0]
             first = self.examples[reason][0]
             raise InputError(
-                f"{misread.total():,} of {self.rows:,} rows cannot be used, which is over {MISREAD_SHARE:.0%}. "
-                f"Mostly: {reason} ({count:,}), first at {first}: {first.cells}. {first.cause or _MISREAD[reason]}"
+                f"{misread.total():,} of {self.rows:,} rows cannot be used, which is over "
+                f"{MISREAD_SHARE:.0%}. Mostly: {reason} ({count:,}), first at {first}: {first.cells}. "
+                f"{first.cause or _MISREAD[reason]}"
             )
         if self.counts.total() == self.rows:
             fix = "--places has none of its stops." if self.counts[UNKNOWN_STOP] else "Check --columns."

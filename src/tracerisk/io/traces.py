@@ -1,6 +1,6 @@
 """Files and frames to Traces."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Unpack
 
@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from tracerisk.core.arrays import Bools
+from tracerisk.core.blocks import spans
 from tracerisk.core.errors import InputError
 from tracerisk.core.traces import Traces
-from tracerisk.io.batch import refusing
+from tracerisk.io.batch import BATCH_ROWS, refusing
 from tracerisk.io.kinds import TRACES
 from tracerisk.io.options import Options, ReadOptions, Source, parse_options
 from tracerisk.io.places import places_of
@@ -18,6 +19,8 @@ from tracerisk.io.records import EXTRA, TableReader
 from tracerisk.io.sharing import options_for_traces
 from tracerisk.io.sources import name_of
 from tracerisk.io.tally import DUPLICATE
+
+_DTYPES = {"user": np.uint32, "time": np.int64, "lat": np.float64, "lon": np.float64}
 
 
 def read_traces(
@@ -65,24 +68,40 @@ def _read(source: Source, options: Options, extra: bool | Sequence[str]) -> Trac
     if count := int(repeats.sum()):
         reader.tally.counts[DUPLICATE] = count
         traces = traces.keep(~repeats)
-    return replace(traces, reading=reader.report())
+    return replace(traces, reading=reader.report(*_doubts(traces.ids)))
+
+
+def _doubts(ids: pl.Series) -> Iterator[str]:
+    if len(rounded := ids.filter(ids.str.contains(r"^\d[.,]\d+E\+\d\d$"))):
+        yield (
+            f"Ids such as {rounded[0]} seem to have been rounded by a spreadsheet, which merges people. "
+            "Export them again as text."
+        )
 
 
 def _sorted(reader: TableReader) -> Traces:
-    # Ids become codes batch by batch, so that their text is never held for all records at once.
-    people = pl.Categories.random()
-    coded = pl.col("user").cast(pl.Categorical(people))
-    table = pl.concat([part.with_columns(coded) for part in reader.parts()], how="diagonal_relaxed")
-    codes = table.drop_in_place("user").to_physical().to_numpy()
-    ids = reader.unguarded(people.to_series().to_frame("user"))["user"]
+    # Batch by batch, ids become codes and columns grow in place: the records are never held twice.
+    coded = pl.Categorical(pl.Categories.random())
+    buffers = {name: bytearray() for name in _DTYPES}
+    further = []
+    for part in reader.parts(pl.col("user").cast(coded)):
+        for name in buffers:
+            for chunk in part[name].to_physical().get_chunks():
+                buffers[name].extend(chunk.to_numpy().data)
+        # Even empty, the column of users keeps their codes alive in Polars.
+        further.append(part.drop("time", "lat", "lon") if reader.extra else part.clear().select("user"))
+    codes, *columns = (np.frombuffer(buffers.pop(name), dtype) for name, dtype in _DTYPES.items())
+
+    names = pl.int_range(int(codes.max()) + 1, dtype=pl.UInt32, eager=True).cat.to(coded).cast(pl.String)
+    ids = reader.unguarded(names.to_frame("user"))["user"]
     order = ids.arg_sort().to_numpy()
-    rank = np.empty(len(ids), np.int32)
+    rank = np.empty(len(ids), np.uint32)
     rank[order] = np.arange(len(ids))
-    person = rank[codes]
-    del codes
-    time_us, lat, lon = (table.drop_in_place(name).to_numpy() for name in ("time", "lat", "lon"))
+    for start, stop in spans(len(codes), BATCH_ROWS):
+        codes[start:stop] = rank[codes[start:stop]]
+    table = pl.concat(further, how="diagonal_relaxed").drop("user")
     extra = _named(reader.unguarded(table)) if table.width else None
-    return Traces.from_arrays(ids.gather(order), person, time_us, lat, lon, extra)
+    return Traces.from_columns(ids.gather(order), codes, columns, extra, overwrite=True)
 
 
 def _named(extra: pl.DataFrame) -> pl.DataFrame:

@@ -50,6 +50,8 @@ def failures(parsed: pl.Series, *columns: pl.Series) -> tuple[Ints, Ints]:
     empty = np.zeros(len(rows), bool)
     for column in columns if len(rows) else ():
         cells = column.gather(rows)
+        if cells.dtype == pl.List:
+            cells = cells.list.drop_nulls().list.get(1, null_on_oob=True)
         textual = cells.dtype == pl.String or cells.dtype.is_float()
         blank = cells.cast(pl.String).str.contains(_BLANK).fill_null(True) if textual else cells.is_null()
         empty |= blank.to_numpy()

@@ -48,7 +48,8 @@ def _format_of(path: Path, options: Options) -> str:
     for signature, name in _SIGNATURES.items():
         if start.startswith(signature):
             return name
-    if (layout := layout_like(start)) and (layout == "geolife" or not options.columns):
+    by_position = any(column.isdecimal() for column in options.columns.values())
+    if (layout := layout_like(start)) and (layout == "geolife" or not by_position):
         if layout in CERTAIN:
             return layout
         raise InputError(
@@ -62,4 +63,5 @@ def _format_of(path: Path, options: Options) -> str:
         return "gpx"
     if text.lower().startswith((b"<?xml", b"<!doctype", b"<html")):
         raise InputError("It is XML or HTML, but not GPX. Export it as CSV, Parquet or GPX.")
-    return "parquet" if path.suffix.lower() == ".parquet" and not start.isascii() else "csv"
+    named = path.suffix.lower().removeprefix(".")
+    return named if text and named in ("parquet", "json", "jsonl", "geojson") else "csv"

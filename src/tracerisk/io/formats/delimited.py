@@ -118,8 +118,8 @@ def _parse_irregular(text: str, separator: str, line: int) -> list[list[str]]:
             continue
         return rows
     raise InputError(
-        f"The row at line {line + good_lines} has a quote that does not close its field, or an endless field. "
-        "The file may be truncated: mend that row, or export it again."
+        f"The row at line {line + good_lines} has a quote that does not close its field, or an endless "
+        "field. The file may be truncated: mend that row, or export it again."
     )
 
 

@@ -54,6 +54,8 @@ def sniff(start: bytes, options: Options) -> Dialect:
 
 def find_header(rows: Rows, options: Options) -> tuple[tuple[str, ...], int]:
     """A table's headers and its first row of data, below any titles."""
+    if len(rows) > 1 and _header_score(rows[0], options) > 2 and _values(rows[1]) > 1:
+        rows = rows[:2]  # The usual case, kept quick for folders of many files.
     filled = [_width(row) for row in rows]
     scores = [_header_score(row, options) for row in rows]
     if any(scores):
@@ -61,8 +63,8 @@ def find_header(rows: Rows, options: Options) -> tuple[tuple[str, ...], int]:
     else:
         wide = [width for width in filled if width > 1] or [max(filled, default=0)]
         usual = Counter(wide).most_common(1)[0][0]
-        first = next((i for i, row in enumerate(rows) if filled[i] and len(row) >= usual), None)
-        if first is None:
+        first = next((i for i, row in enumerate(rows) if filled[i] and len(row) >= usual), -1)
+        if first < 0:
             return (), len(rows)
         if _is_data(rows[first], rows[first + 1 :]):
             return ("",) * max(usual, filled[first]), first
@@ -71,7 +73,8 @@ def find_header(rows: Rows, options: Options) -> tuple[tuple[str, ...], int]:
 
 def _parse(head: str, separator: str) -> tuple[list[list[str]], list[int]]:
     reader = csv.reader(io.StringIO(head), delimiter=separator, skipinitialspace=True)
-    rows, first_lines = [], [0]
+    rows: list[list[str]] = []
+    first_lines = [0]
     with suppress(csv.Error):
         while len(rows) < HEAD_ROWS and (row := next(reader, None)) is not None:
             rows.append(row)
@@ -83,12 +86,17 @@ def _width(row: Sequence[str]) -> int:
     return max((i + 1 for i, cell in enumerate(row) if cell.strip()), default=0)
 
 
+def _values(row: Sequence[str]) -> int:
+    """How many cells are numbers, times or points."""
+    return sum(bool(_VALUE.fullmatch(cell.strip())) for cell in row)
+
+
 def _header_score(row: Sequence[str], options: Options) -> int:
     named = {column.casefold() for column in options.columns.values() if not column.isdecimal()}
     cells = [cell.strip() for cell in row]
     known = count_known(cell for cell in cells if cell.casefold() not in named)
     score = known + len(named.intersection(cell.casefold() for cell in cells))
-    return score if score > max(1, sum(bool(_VALUE.fullmatch(cell)) for cell in cells[:score])) else 0
+    return score if score > max(1, _values(cells[:score])) else 0
 
 
 def _fit(rows: Rows, options: Options) -> tuple[int, int]:
@@ -102,4 +110,4 @@ def _is_data(row: Sequence[str], below: Rows) -> bool:
 
     if list(row) == [str(position) for position in range(max(len(row), 3))]:
         return False  # The header that pandas writes for columns without names.
-    return any(_VALUE.fullmatch(cell.strip()) for cell in row) or shape(row) in map(shape, below)
+    return _values(row) > 0 or shape(row) in map(shape, below)

@@ -17,7 +17,8 @@ _POINTS = ("trkpt", "rtept", "wpt")
 
 def read_gpx(path: Path, options: Options) -> Iterator[Batch]:
     limits.check_document(path.stat().st_size)
-    parser, size = ElementTree.XMLPullParser(), 0
+    parser: ElementTree.XMLPullParser[ElementTree.Element] = ElementTree.XMLPullParser()
+    size = 0
     points: list[tuple[str | None, ...]] = []
     try:
         for chunk in byte_chunks(path, 1 << 16):

@@ -16,14 +16,17 @@ from tracerisk.io.streams import first_bytes, text_chunks, whole_text
 
 # An object that ends with its line, and another on a later line.
 _LINES = re.compile(rb"[^{\[]*\{.*\}\s*\n\s*\{")
-_TOO_DEEP = r'(?:(?:\[|\{\s*"[^"]*"\s*:)\s*){50}'
+_STRING_OR_NAN = r'("(?:[^"\\]|\\.)*")|NaN|-?Infinity'
+_CRS_MEMBERS = ("crs.properties.name", "crs.properties.code")
+_TOO_DEEP = r'(?:(?:\[|\{\s*"[^"]*"\s*:)\s*){30}'
 _COORDINATES = "geometry.coordinates"
 
 
 def read_json(path: Path, options: Options) -> Iterator[Batch]:
+    start = first_bytes(path).replace(b"\0", b"")
     named = options.format == "jsonl" or {".jsonl", ".ndjson"} & {s.lower() for s in path.suffixes}
     try:
-        if named or _LINES.match(first_bytes(path).replace(b"\0", b"")):
+        if _LINES.match(start) or (named and b"[" not in start.partition(b"{")[0]):
             yield from _read_lines(path, options)
         else:
             yield from _read_document(whole_text(path, options.encoding))
@@ -34,7 +37,8 @@ def read_json(path: Path, options: Options) -> Iterator[Batch]:
 def _read_lines(path: Path, options: Options) -> Iterator[Batch]:
     first_line = 1
     for text in text_chunks(path, options.encoding):
-        lines = _checked(text).str.split("\n").explode()
+        text = _parsable(text)
+        lines = pl.Series([text]).cast(pl.String).str.split("\n").explode()
         numbers = lines.str.contains(r"\S").arg_true() + first_line
         if len(numbers):
             try:
@@ -57,24 +61,26 @@ def _refuse_broken_line(text: bytes, first_line: int) -> None:
 
 
 def _read_document(text: bytes) -> Iterator[Batch]:
-    _checked(text)
-    records, crs = flattened(pl.read_json(text, infer_schema_length=None)), None
+    records, crs = flattened(pl.read_json(_parsable(text), infer_schema_length=None)), None
     lists = [column for column in records if column.dtype == pl.List(pl.Struct)]
     if len(records) == 1 and len(lists) == 1:
-        declared = records.row(0, named=True)
-        crs = declared.get("crs.properties.name") or declared.get("crs.properties.code")
+        crs = next((records[name].item() for name in _CRS_MEMBERS if name in records), None)
         records = lists[0].item().struct.unnest()
     elif "features" in records:
-        raise InputError("It holds no features.")
+        records = pl.DataFrame()
     return _batches(records, "json", crs)
 
 
-def _checked(text: bytes) -> pl.Series:
+def _parsable(text: bytes) -> bytes:
+    """Refuse nesting that would stall the parser. NaN and Infinity, which Python writes, become null."""
     whole = pl.Series([text]).cast(pl.String)
-    # The parser recurses, and would take the process down with it.
     if whole.str.contains(_TOO_DEEP).item():
         raise InputError("Its JSON is nested too deeply to be a table of records.")
-    return whole
+    if not whole.str.contains("NaN|Infinity").item():
+        return text
+    # A string is matched whole and put back; of any other match only the mark is left.
+    marked: bytes = whole.str.replace_all(_STRING_OR_NAN, "${1}\0").cast(pl.Binary).item()
+    return marked.replace(b'"\0', b'"').replace(b"\0", b"null")
 
 
 def _batches(records: pl.DataFrame, format: str, crs: Any = None) -> Iterator[Batch]:

@@ -1,5 +1,6 @@
 """Excel workbooks."""
 
+import logging
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -17,6 +18,9 @@ from tracerisk.io.names import count_known
 from tracerisk.io.options import Options
 
 _MOST_CELLS = 100_000_000
+
+# It warns of every empty column, on standard error unless someone listens.
+logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 
 def read_workbook(path: Path, options: Options) -> Iterator[Batch]:
