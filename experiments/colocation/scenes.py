@@ -35,6 +35,11 @@ class Scene:
     friends: Meetings | None = None
     """The meetings, where they are given; otherwise any two people in one cell and slot meet."""
 
+    @property
+    def profiled(self) -> Bools:
+        """Which of the targets have a history."""
+        return self.history.index_of(self.truth.ids.gather(self.targets)) >= 0
+
     def meetings(self, rng: np.random.Generator) -> Meetings:
         """Meetings in random order, as indices into ``truth``."""
         if self.friends is not None:
@@ -70,6 +75,10 @@ def fleet(traces: Traces, *, filled: bool = False, region: bool = False) -> Scen
     if released.all() or not released.any():
         raise InputError("The co-location experiments need traces that span more than a day.")
     truth, history = slots.keep(released), slots.keep(~released)
+    if (history.index_of(truth.ids) < 0).all():
+        raise InputError(
+            "The co-location experiments need people who appear both early and late in the traces."
+        )
     if filled:
         truth, history = _filled(truth), _filled(history)
     return Scene(truth, history, interval_us, np.arange(truth.people))

@@ -50,7 +50,9 @@ class Trial:
         sightings = self._seen.keep((self._sighting_turn < k) & (row[truth.person] >= 0)) if k else None
         met = some(self._meetings, self._meeting_turn < c)
         met = replace(met, user=row[met.user], other=row[met.other]) if len(met.user) else None
-        past = history.take(np.flatnonzero(history.ids.is_in(ids.implode()))) if profile else None
+        past = None
+        if profile and self.scene.profiled.any():
+            past = history.take(history.index_of(ids)[self.scene.profiled])
         return Knowledge(ids, sightings, met, past, self.blur)
 
     def credit(self, found: Candidates) -> Floats:
