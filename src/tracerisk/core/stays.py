@@ -19,7 +19,7 @@ DENSE_GAP_H = 5 / 60
 _PARKED_H = 72.0
 """The longest stay that a tracker is taken to have slept through, if it stops and starts at one spot."""
 _OVERNIGHT_H, _OVERNIGHT_WEIGHT = 15.0, 0.01
-"""Sparse records at one spot either side of a night hint at a stay, but any record at night outweighs them."""
+"""Sparse records at one spot either side of a night hint at a stay, but any night record outweighs them."""
 _INSTANT_H = 1e-4
 _SEEDS = 64
 _SHIFTS = 30

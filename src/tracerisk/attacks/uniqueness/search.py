@@ -57,8 +57,8 @@ def fewest_matches(sequences: Sequences, k: int) -> Ints:
         if steps_left < 0:
             low, high = (np.average(1 / bound, weights=sequences.people) for bound in (fewest, floor))
             raise InputError(
-                f"With --k {k} there are too many combinations to try. The mean risk is between {low:.3g} and "
-                f"{high:.3g}, and that of {sequences.people[fewest > floor].sum():,} people is still open. "
+                f"With --k {k} there are too many combinations to try. The mean risk is between {low:.3g} "
+                f"and {high:.3g}, and that of {sequences.people[fewest > floor].sum():,} people is still open. "
                 "Use a smaller --k."
             )
         walks = run_blocks(_resume, lanes, tree, fewest, floor, quota, label="Matching")
