@@ -80,7 +80,8 @@ def cell_width_deg(row: Any, height_deg: float, degrees: bool) -> Any:
 def cell_of(lat: Any, lon: Any, height_deg: float, degrees: bool) -> tuple[Any, Any]:
     """The row and column of a point's cell, as whole floats. Columns count east from longitude 0."""
     row = np.floor(np.minimum(lat, 90.0 - 1e-6 * height_deg) / height_deg + _EDGE)
-    east = wrap_lon(lon) if degrees else lon - 360.0 * np.floor(lon / 360.0)
+    # A longitude a hair below 0 would round up to 360, one past the last column.
+    east = wrap_lon(lon) if degrees else np.minimum(lon - 360.0 * np.floor(lon / 360.0), 360.0 - _EDGE)
     return row, np.floor(east / cell_width_deg(row, height_deg, degrees) + _EDGE * degrees)
 
 
