@@ -63,6 +63,8 @@ def given_options(reading: ReadOptions) -> dict[str, str]:
     given = {name: value for name, value in reading.items() if value is not None}
     if (places := given.get("places")) is not None:
         given["places"] = Path(places).name if isinstance(places, str | PathLike) else "a frame"
+    if isinstance(columns := given.get("columns"), Mapping):
+        given["columns"] = ",".join(f"{role}={column}" for role, column in columns.items())
     return {name: str(value) for name, value in given.items()}
 
 

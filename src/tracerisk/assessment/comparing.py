@@ -48,6 +48,8 @@ class Comparison:
     unit: str
     data: DataSummary
     max_risk: float
+    protections: tuple[str, ...]
+    """Those that the user named; none for the ladder."""
     candidates: tuple[Candidate, ...]
     """The most useful first."""
     recommended: str | None
@@ -152,15 +154,15 @@ def compare_protections(study: Study, protections: Sequence[Protection], max_ris
             search.audit(closest.protection, whole=True)
         nearest = closest.protection
         audit = audit_protection(fresh, parse_spec(nearest))
-    candidates, skipped = tuple(search.ranked()), tuple(search.skipped)
     return Comparison(
-        study.options.unit,
-        summarise(study),
-        max_risk,
-        candidates,
-        recommended,
-        nearest,
-        skipped,
-        audit,
-        study.options,
+        unit=study.options.unit,
+        data=summarise(study),
+        max_risk=max_risk,
+        protections=tuple(map(str, protections)),
+        candidates=tuple(search.ranked()),
+        recommended=recommended,
+        nearest=nearest,
+        skipped=tuple(search.skipped),
+        audit=audit,
+        options=study.options,
     )

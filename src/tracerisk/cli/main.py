@@ -1,10 +1,15 @@
 """The ``tracerisk`` program."""
 
+import os
+import signal
 from importlib import import_module
-from importlib.util import find_spec
+from typing import Annotated
 
 import typer
 
+from tracerisk import __version__
+
+INTERRUPTED = 130
 COMMANDS = ["demo", "audit", "compare", "protect", "link", "identify", "refine", "uniqueness", "inspect"]
 
 app = typer.Typer(
@@ -15,15 +20,32 @@ app = typer.Typer(
 )
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"tracerisk {__version__}")
+        raise typer.Exit
+
+
 @app.callback()
-def _program() -> None:
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
     pass
 
 
 for _name in COMMANDS:
-    if find_spec(f"tracerisk.cli.{_name}"):
-        app.command(_name)(getattr(import_module(f"tracerisk.cli.{_name}"), _name))
+    app.command(_name)(getattr(import_module(f"tracerisk.cli.{_name}"), _name))
 
 
 def main() -> None:
-    app()
+    # A terminated run unwinds like an interrupted one, which removes its partial files.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app()
+    except SystemExit as stop:
+        if stop.code == INTERRUPTED:
+            # Python would wait for the blocks that are still running, and a kernel cannot be interrupted.
+            os._exit(INTERRUPTED)
+        raise

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.spatial import KDTree
 
+from tracerisk.assessment.foreign.mechanism import time_step_us
 from tracerisk.core.arrays import Floats, Ints
-from tracerisk.core.blur import Blur
-from tracerisk.core.geometry import displacement_m, distance_m, wrap_lon
+from tracerisk.core.geometry import displacement_m, distance_m, from_xyz, to_xyz_m, wrap_lon
 from tracerisk.core.traces import Traces
 from tracerisk.core.units import SECOND_US
 
@@ -22,15 +22,17 @@ _PROBES = 32
 _MOST_SHIFTS = 50_000
 _SAME_PLACE_DEG = 2e-4
 _SHAPE_MISS = 0.3
+_LEAST_OFFSET_M = 50.0
 _LEAST_SHARE = 0.15
 
 
-def hidden_changes(original: Traces, release: Traces, owner: Ints, blur: Blur) -> dict[str, float]:
+def hidden_changes(original: Traces, release: Traces, owner: Ints) -> dict[str, float]:
     """The share of the traces tested that match their original under each kind of change.
 
     The fullest traces are tested, since a change shows best in them. Each is also tested against someone
     else's original: on a timetable or a common route, strangers match too, and that is no finding.
     """
+    step_us = time_step_us(release)
     counts = np.where(owner >= 0, release.counts, 0)
     traces = np.argsort(-np.minimum(counts, _PROBES), kind="stable")[:_PAIRS]
     traces = traces[counts[traces] >= _LEAST_RECORDS]
@@ -38,9 +40,9 @@ def hidden_changes(original: Traces, release: Traces, owner: Ints, blur: Blur) -
     strangers: Counter[tuple[str, str]] = Counter()
     for trace, other in zip(traces, np.roll(traces, 1), strict=True):
         copy = release.take(np.array([trace]))
-        own.update(_changes(original.take(owner[[trace]]), copy, blur))
+        own.update(_changes(original.take(owner[[trace]]), copy, step_us))
         if owner[other] != owner[trace]:
-            strangers.update(_changes(original.take(owner[[other]]), copy, blur))
+            strangers.update(_changes(original.take(owner[[other]]), copy, step_us))
     found: dict[str, float] = {}
     for (change, test), matches in own.items():
         if matches >= _LEAST_SHARE * len(traces) and matches > 3 * strangers[change, test]:
@@ -48,24 +50,33 @@ def hidden_changes(original: Traces, release: Traces, owner: Ints, blur: Blur) -
     return found
 
 
-def _changes(true: Traces, copy: Traces, blur: Blur) -> Iterator[tuple[str, str]]:
+def _changes(true: Traces, copy: Traces, step_us: int) -> Iterator[tuple[str, str]]:
     """Each change under which ``copy`` matches ``true``, with the test that showed it."""
-    shifts_s = _translations(copy.time_us[:, None] / SECOND_US, true.time_us[:, None] / SECOND_US, 1.0)[:, 0]
-    if len(shifts_s) and np.abs(shifts_s).min() > 2:
-        yield CLOCK, "times"
     places = [np.column_stack([side.lat, wrap_lon(side.lon - true.lon[0])]) for side in (copy, true)]
     offsets_deg = _translations(places[0], places[1], _SAME_PLACE_DEG)
     if len(offsets_deg) and np.linalg.norm(offsets_deg, axis=1).min() > 3 * _SAME_PLACE_DEG:
         yield MAP, "places"
 
+    if step_us > SECOND_US:
+        true, copy = (_averaged(side, int(copy.time_us[0]), step_us) for side in (true, copy))
+    shifts_s = _translations(copy.time_us[:, None] / SECOND_US, true.time_us[:, None] / SECOND_US, 1.0)[:, 0]
+    if len(shifts_s) and np.abs(shifts_s).min() > 2:
+        yield CLOCK, "times"
+
     ends_us = copy.time_us[[0, -1]] - true.time_us[[0, -1]]
-    rough_us = [*ends_us, copy.time_us.mean() - true.time_us.mean(), *(shifts_s[:_PROBES] * SECOND_US)]
-    unshifted_us = -blur.early_us / 2 if blur.late_us == 0 else 0
-    as_it_is_m = _shape(true, copy, unshifted_us)[0]
-    fits = [(_shape(true, copy, shift_us), shift_us) for shift_us in [unshifted_us, *rough_us]]
-    (_, miss_m, spread_m), shift_us = min(fits, key=lambda fit: fit[0][1])
-    if miss_m < _SHAPE_MISS * min(spread_m, as_it_is_m) and as_it_is_m > 50:
-        yield (MAP if abs(shift_us - unshifted_us) <= 2 * SECOND_US else CLOCK), "shape"
+    shifts_us = [0, *ends_us, copy.time_us.mean() - true.time_us.mean(), *(shifts_s[:_PROBES] * SECOND_US)]
+    fits = np.array([_shape(true, copy, shift_us) for shift_us in shifts_us])
+    best = int(fits[:, 1].argmin())
+    as_it_is_m, (_, miss_m, spread_m) = fits[0, 0], fits[best]
+    if miss_m < _SHAPE_MISS * min(spread_m, as_it_is_m) and as_it_is_m > _LEAST_OFFSET_M:
+        yield (MAP if fits[0, 1] <= 2 * miss_m else CLOCK), "shape"
+
+
+def _averaged(trace: Traces, origin_us: int, step_us: int) -> Traces:
+    """One mean position for each step of time, so that rounded times compare with exact ones."""
+    steps, starts = np.unique((trace.time_us - origin_us) // step_us, return_index=True)
+    lat, lon = from_xyz(np.add.reduceat(to_xyz_m(trace.lat, trace.lon), starts))
+    return Traces(trace.ids, np.array([0, len(steps)]), origin_us + steps * step_us, lat, lon)
 
 
 def _translations(copy: Floats, true: Floats, tolerance: float) -> Floats:

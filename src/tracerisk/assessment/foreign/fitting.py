@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tracerisk.assessment.foreign.map_change import Undo, fit_changes
+from tracerisk.assessment.foreign.map_change import Undo, area_ratio, fit_changes
 from tracerisk.assessment.foreign.probes import FINEST_M, Probes, Sources, Window
 from tracerisk.core.arrays import Floats, Ints, ranges
 from tracerisk.core.geometry import distance_m, from_xyz, to_xyz_m
@@ -48,7 +48,12 @@ class Fit:
 
     def log_ratio(self, sigma_m: float) -> Floats:
         density_m2 = np.exp(-np.minimum((self.apart_m / sigma_m) ** 2 / 2, 200)) / (2 * np.pi * sigma_m**2)
-        return self.probes.log_ratio(self.sources, density_m2)
+        return self.probes.log_ratio(self.sources, density_m2 * self._area_ratio)
+
+    @cached_property
+    def _area_ratio(self) -> float:
+        """Densities count on the release's map. Otherwise shrinking it would seem to remove its noise."""
+        return area_ratio(self.undo, (self.given.lat, self.given.lon)) if self.undo else 1.0
 
     @cached_property
     def _best(self) -> tuple[float, float]:
@@ -84,7 +89,11 @@ def best_fit(probes: Probes, step_us: int) -> Fit:
     if best.window.width_us > max(EXACT_WIDTH_US, step_us) or best.sigma_m > FINEST_M:
         # On a moved map, the clock that fits best so far may be the wrong one.
         narrow = [Fit(probes, w) for w in windows if w.width_us <= max(EXACT_WIDTH_US, step_us)]
-        best = _best_of([best, *(moved for fit in [best, *narrow] for moved in _on_moved_maps(fit))])
+        moved = [moved for fit in [best, *narrow] for moved in _on_moved_maps(fit)]
+        # Without usable times, only whole traces pair up.
+        wide = dict.fromkeys([best.window, *windows[-2:]])
+        moved += [Fit(probes, window, undo) for undo in _between_centres(probes) for window in wide]
+        best = _best_of([best, *moved])
     for _ in range(_REFINEMENTS):
         best = _best_of(_refinements(best))
     return best
@@ -101,7 +110,7 @@ def _windows(probes: Probes, step_us: int) -> Iterator[Window]:
     if step_us > EXACT_WIDTH_US:
         for centre_us in -step_us // 2, 0, step_us // 2, *rough_us:
             yield Window(centre_us, step_us)
-    width_us = max(4 * EXACT_WIDTH_US, 2 * step_us)
+    width_us = max(4 * EXACT_WIDTH_US, 2 * step_us) if step_us else reach_us
     while width_us < 16 * reach_us:
         yield from (Window(centre_us, width_us) for centre_us in dict.fromkeys([0, *rough_us]))
         width_us *= 4
@@ -138,6 +147,16 @@ def _on_moved_maps(fit: Fit) -> Iterator[Fit]:
             from_xyz(np.add.reduceat(xyz_m, starts)), (given.lat[probe], given.lon[probe])
         ):
             yield replace(fit, undo=undo)
+
+
+def _between_centres(probes: Probes) -> Iterator[Undo]:
+    """Fit changes of the map from the centre of each trace and that of its person's records."""
+    trace, first = np.unique(probes.trace, return_index=True)
+    sides = probes.original.take(probes.person[first]), probes.release.take(trace)
+    true, seen = (
+        from_xyz(np.add.reduceat(to_xyz_m(side.lat, side.lon), side.offsets[:-1])) for side in sides
+    )
+    return fit_changes(true, seen)
 
 
 def _refinements(fit: Fit) -> Iterator[Fit]:

@@ -26,6 +26,8 @@ _SIGHTINGS = 8
 # The median log likelihood by which one original must beat the next, record for record, to be the plain
 # source.
 _PLAIN_MARGIN = 2.0
+_PLAIN_NOISE_M = 1000.0
+_LEAST_PLAIN = 0.3
 _MOST_WRONG = 0.05
 
 
@@ -89,7 +91,9 @@ def _by_rhythm(original: Traces, sample: Traces) -> Ints:
     holders = pl.concat(held).group_by("rhythm").agg(pl.col("person").first(), holders=pl.len())
     telling = wanted.join(holders, "rhythm", "left").filter(pl.col("holders").fill_null(0) <= 1)
     votes = telling.group_by("trace", "person").len().with_columns(total=pl.col("len").sum().over("trace"))
-    plain = votes.drop_nulls().filter(pl.col("len") >= 3, pl.col("len") >= 0.6 * pl.col("total"))
+    # Gaps in whole minutes or hours coincide more easily.
+    least = 3 if time_step_us(sample) <= SECOND_US else 6
+    plain = votes.drop_nulls().filter(pl.col("len") >= least, pl.col("len") >= 0.6 * pl.col("total"))
     source = np.full(sample.people, -1)
     source[plain["trace"].to_numpy()] = plain["person"].to_numpy()
     return source
@@ -106,6 +110,8 @@ def _by_place(original: Traces, sample: Traces, claimed: Ints, rng: np.random.Ge
         return np.full(sample.people, -1)
 
     fit = best_fit(Probes.draw(original, sample, best, rng), step_us)
+    if fit.sigma_m > _PLAIN_NOISE_M:
+        return np.full(sample.people, -1)
     rival = np.where(second >= 0, second, (best + 1) % original.people)
     rivals = rival, np.where((claimed >= 0) & (claimed != best), claimed, rival)
     others = [replace(fit, given=fit.given.owned_by(people)).log_ratio(fit.sigma_m) for people in rivals]
@@ -115,4 +121,7 @@ def _by_place(original: Traces, sample: Traces, claimed: Ints, rng: np.random.Ge
     )
     tested = probes.group_by("trace").agg(pl.col("fits").mean(), pl.col("margin").median(), pl.len())
     plain = tested.filter(pl.col("fits") >= 0.85, pl.col("margin") >= _PLAIN_MARGIN, pl.col("len") >= 2)
-    return np.where(np.isin(np.arange(sample.people), plain["trace"]), best, -1)
+    # Among strangers, too, a few share a route or a friend's evenings. Only many matches show the same
+    # traces.
+    same_traces = len(plain) >= _LEAST_PLAIN * len(tested)
+    return np.where(np.isin(np.arange(sample.people), plain["trace"]) & same_traces, best, -1)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
-from scipy.stats import circmean
 
 from tracerisk.core.arrays import Floats
 from tracerisk.core.geometry import displacement_m, distance_m, from_xyz, move, to_xyz_m, wrap_lon
@@ -14,6 +13,8 @@ Undo = Callable[[Floats, Floats], Position]
 """From a release's latitudes and longitudes back to the original's."""
 
 _LEAST_FOR_A_TURN = 12
+# A turn or scaling that explains less than this share of the variance is an accident of the sample.
+_LEAST_EXPLAINED = 0.2
 _ROUNDS = 3
 _KEPT = 0.8
 
@@ -23,6 +24,8 @@ def fit_changes(true: Position, seen: Position) -> Iterator[Undo]:
     fits = [partial(_in_degrees, linear=False)]
     if len(true[0]) >= _LEAST_FOR_A_TURN:
         fits += [partial(_in_degrees, linear=True), partial(_on_the_globe)]
+        if np.ptp(true[1]) > 180:
+            fits.append(partial(_in_degrees, linear=True, recentre=False))
     for fit in fits if len(true[0]) else ():
         kept = np.ones(len(true[0]), bool)
         for _ in range(_ROUNDS):
@@ -32,16 +35,22 @@ def fit_changes(true: Position, seen: Position) -> Iterator[Undo]:
         yield undo
 
 
-def _in_degrees(true: Position, seen: Position, *, linear: bool) -> Undo:
-    """A shift of latitude and longitude and, with ``linear``, any turn, scaling or mirroring of them."""
-    true_lon, seen_lon = (float(circmean(side[1], 180, -180)) for side in (true, seen))
+def _in_degrees(true: Position, seen: Position, *, linear: bool, recentre: bool = True) -> Undo:
+    """A shift of latitude and longitude and, with ``linear``, any turn, scaling or mirroring of them.
+
+    ``recentre`` cuts the globe opposite the data instead of at longitude 180.
+    """
+    true_lon, seen_lon = (_middle_lon(side) if recentre else 0.0 for side in (true, seen))
     before = np.column_stack([true[0], wrap_lon(true[1] - true_lon)])
     after = np.column_stack([seen[0], wrap_lon(seen[1] - seen_lon)])
     origin, moved_origin = before.mean(axis=0), after.mean(axis=0)
     matrix = np.eye(2)
     if linear:
         # Noise is in the release alone, so the fit runs toward it and is then inverted.
-        matrix += np.linalg.lstsq(before - origin, after - moved_origin - before + origin, rcond=1e-6)[0]
+        before, after = before - origin, after - moved_origin
+        fitted = matrix + np.linalg.lstsq(before, after - before, rcond=1e-6)[0]
+        if np.square(before @ fitted).sum() > _LEAST_EXPLAINED * np.square(after).sum():
+            matrix = fitted
     inverse = np.linalg.pinv(matrix)
 
     def undo(lat: Floats, lon: Floats) -> Position:
@@ -54,6 +63,10 @@ def _in_degrees(true: Position, seen: Position, *, linear: bool) -> Undo:
     return undo
 
 
+def _middle_lon(points: Position) -> float:
+    return float(from_xyz(to_xyz_m(*points).mean(axis=0))[1])
+
+
 def _on_the_globe(true: Position, seen: Position) -> Undo:
     """A rotation of the sphere, which is how a map moves far without stretching."""
     left, _, right = np.linalg.svd(to_xyz_m(*seen).T @ to_xyz_m(*true))
@@ -61,12 +74,26 @@ def _on_the_globe(true: Position, seen: Position) -> Undo:
     return lambda lat, lon: from_xyz(to_xyz_m(lat, lon) @ rotation)
 
 
-def describe(undo: Undo, seen: Position) -> tuple[float, float, float]:
-    """How far the middle of the map was moved (m), by how much it was turned (degrees), and its scale."""
+def _at_the_middle(undo: Undo, seen: Position) -> tuple[float, Floats]:
+    """How far undoing moves the middle of the map, and what becomes there of a unit step east and north."""
     lat, lon = from_xyz(to_xyz_m(*seen).mean(axis=0))
     step_m = 1000.0
-    true_lat, true_lon = undo(*move(lat, lon, np.zeros(2), np.array([0, step_m])))
-    east_m, north_m = displacement_m(true_lat[0], true_lon[0], true_lat[1], true_lon[1])
-    moved_m = distance_m(lat, lon, true_lat[0], true_lon[0])
-    turn_deg = abs(np.degrees(np.arctan2(east_m, north_m)))
-    return float(moved_m), float(turn_deg), float(step_m / max(np.hypot(east_m, north_m), 1e-6))
+    true_lat, true_lon = undo(*move(lat, lon, *step_m * np.eye(3)[:2]))
+    steps_m = np.array(displacement_m(true_lat[2], true_lon[2], true_lat[:2], true_lon[:2]))
+    return float(distance_m(lat, lon, true_lat[2], true_lon[2])), steps_m / step_m
+
+
+def area_ratio(undo: Undo, seen: Position) -> float:
+    """The area on the original's map of a unit of area on the release's."""
+    return abs(float(np.linalg.det(_at_the_middle(undo, seen)[1])))
+
+
+def describe(undo: Undo, seen: Position) -> tuple[float, float, float]:
+    """How far the middle of the map was moved (m), by how much it was turned (degrees), and its scale."""
+    moved_m, steps = _at_the_middle(undo, seen)
+    east, north = steps[:, 1]
+    return (
+        moved_m,
+        abs(float(np.degrees(np.arctan2(east, north)))),
+        float(1 / max(np.hypot(east, north), 1e-9)),
+    )

@@ -86,7 +86,8 @@ def _clock(fit: Fit, step_us: int) -> tuple[int, int, int]:
         grain_us = min(step_us // 2, 15 * MINUTE_US)
         shift_us = centre_us + step_us // 2
         return (round(shift_us / grain_us) * grain_us if abs(shift_us) > step_us / 10 else 0), step_us, 0
-    if abs(centre_us) <= width_us * 0.6:
+    # Rounding to a step longer than the data, or to one time for all, explains any difference.
+    if not step_us or abs(centre_us) <= max(0.6 * width_us, step_us):
         return 0, max(width_us // 2 - centre_us, 0), max(width_us // 2 + centre_us, 0)
     return centre_us, width_us // 2, width_us // 2
 

@@ -40,6 +40,7 @@ class Sources:
 @dataclass(frozen=True, eq=False)
 class Probes:
     original: Traces
+    release: Traces
     trace: Ints
     person: Ints
     """Whose record each probe is taken to be."""
@@ -64,7 +65,7 @@ class Probes:
         area_m2 = 2 * np.pi * max(float(np.median(apart_m)), 100 * FINEST_M) ** 2
         period_s = max(4 * float(np.median(apart_us)) / SECOND_US, 3600)
         time_us, lat, lon = release.time_us[rows], release.lat[rows], release.lon[rows]
-        return cls(original, trace, owner[trace], time_us, lat, lon, 1 / (area_m2 * period_s))
+        return cls(original, release, trace, owner[trace], time_us, lat, lon, 1 / (area_m2 * period_s))
 
     def __len__(self) -> int:
         return len(self.trace)

@@ -34,7 +34,7 @@ def stage(study: Study, release: Traces, key: pl.DataFrame | None) -> tuple[Scen
         scene = plain if sightings(plain).rate > rate else informed
     with task("Checking the key"):
         check_key(original, release, owner, study.rng("key"), doubtful=rate < _NEARLY_ALL)
-        changes = hidden_changes(original, informed.traces, owner, mechanism.blur)
+        changes = hidden_changes(original, informed.traces, owner)
     found = [
         *findings.kept_ids(original, release, owner),
         *findings.copied_traces(changes, study.options.unit),
