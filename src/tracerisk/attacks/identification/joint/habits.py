@@ -9,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from tracerisk.core.arrays import Bools, Floats, Ints, offsets_of
-from tracerisk.core.geometry import cells
+from tracerisk.core.geometry import cells, height_deg
 from tracerisk.core.runs import changes_in, run_offsets
 from tracerisk.core.traces import Traces
 from tracerisk.core.units import HOUR_US, Length
 
 FAMILIES = 12
+_LEAST_REST = 3
 # A key is a family and a hash. With a person's number below it, one sort counts a whole block.
 _HASH_BITS = 36
 _PERSON_BITS = 23
@@ -62,23 +63,37 @@ class Resolution:
         return Counts(packed >> _PERSON_BITS, packed & (2**_PERSON_BITS - 1), np.diff(runs))
 
     def _features(self, traces: Traces) -> Ints:
-        person, hour = traces.person, traces.time_us // HOUR_US
-        spot, block, cell, area = (cells(traces.lat, traces.lon, grid) for grid in self.grids)
+        person, lat, lon, hour = traces.person, traces.lat, traces.lon, traces.time_us // HOUR_US
+        spot, block, cell, area = (cells(lat, lon, grid) for grid in self.grids)
+        half_deg, clock = height_deg(self.grids[-1]) / 2, hour % 24
         starts = np.flatnonzero(self._starts(traces))
-        edges = np.append(starts, (starts - 1) % traces.records)
-        ending = np.arange(len(edges)) >= len(starts)
-        steps = np.flatnonzero(person[1:] == person[:-1])
-        pause = 2 * np.log2(1 + np.diff(traces.time_us)[steps] / self.interval_us)
+        edge = np.append(starts, (starts - 1) % traces.records)
+        ending = np.arange(len(edge)) >= len(starts)
+        step = np.flatnonzero(person[1:] == person[:-1])
+        slots = np.diff(traces.time_us // self.interval_us)[step]
+        rest = step[slots > _LEAST_REST]
+
+        def either(owner: Ints, first: Ints, second: Ints) -> tuple[Ints, Ints]:
+            """Two kinds of feature in one family, such as overlapping bins, which have no edge to fall over."""
+            return np.tile(owner, 2), np.append(first, ~second)
+
         families = [
             *((person, place) for place in (spot, block, cell, area)),
-            (person, _hash(cell) + hour % 24 // 4),
-            (person, _hash(area) + hour % 24 // 2),
-            (person, hour % 168),
-            (person[edges], hour[edges] % 24 + 24 * ending),
-            (person[edges], block[edges]),
-            (person[edges], cell[edges]),
-            (person[steps], _hash(cell[steps]) + cell[steps + 1]),  # The paper's Markov transitions.
-            (person[steps], pause.astype(np.int64)),
+            either(person, _hash(cell) + clock // 6, _hash(cell) + (hour + 3) % 24 // 6),
+            either(
+                person,
+                _hash(area) + clock,
+                _hash(cells(lat - half_deg, lon + half_deg, self.grids[-1])) + clock,
+            ),
+            (person[step], _hash(cell[step]) + cell[step + 1]),  # The paper's Markov transitions.
+            # When and where activity begins and ends.
+            (person[step], clock[step] + 24 * np.minimum(slots, 2 * _LEAST_REST)),
+            either(person[rest], clock[rest], clock[rest + 1]),
+            either(
+                person[edge], hour[edge] % 168 // 2 + 168 * ending, (hour[edge] + 1) % 168 // 2 + 168 * ending
+            ),
+            (person[edge], _hash(area[edge]) + clock[edge] // 2 + 24 * ending),
+            (person[edge], block[edge]),
         ]
         return np.concatenate(
             [

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tracerisk.attacks.identification.joint.habits import (
+    FAMILIES,
     Resolution,
     Vectors,
     Vocabulary,
@@ -30,7 +31,7 @@ from tracerisk.core.traces import Traces
 
 _SAMPLE_RECORDS = 200_000
 _FIT_PEOPLE = 400
-_FIT_RECORDS = 60_000
+_FIT_RECORDS = 100_000
 _LEAST_PEOPLE = 30
 _MOST_COPIES = 8
 _BLOCK_RECORDS = 100_000
@@ -46,6 +47,10 @@ class Describer:
     resolution: Resolution
     vocabulary: Vocabulary
     columns: Ints
+    centre: Floats
+    """By column, the histories' part of the mean vector that traces are compared with."""
+    crowd_share: float
+    """The crowd's part of that mean, which is most of it where there are few histories."""
 
     @classmethod
     def of(
@@ -55,11 +60,24 @@ class Describer:
         counts = resolution.count(histories)
         vocabulary = Vocabulary.of(resolution.count([crowd]), crowd.people)
         columns = np.unique(counts.key)
-        return cls(resolution, vocabulary, columns), vocabulary.vectors(counts, histories[0].people, columns)
+        people = histories[0].people
+        known = vocabulary.vectors(counts, people, columns)
+        centre = np.bincount(known.column, known.value) / (people + _LEAST_PEOPLE)
+        share = _LEAST_PEOPLE / (people + _LEAST_PEOPLE)
+        both = known.usual.mean(0) * (1 - share) + share * np.bincount(
+            family_of(vocabulary.keys), vocabulary.mean[:-1] ** 2, FAMILIES
+        )
+        return cls(resolution, vocabulary, columns, centre, share), known._replace(usual=known.usual - both)
 
     def describe(self, traces: Traces) -> Vectors:
+        """The vectors of released traces, whose ``usual`` cosines are those with the histories."""
         counts = self.resolution.count([self.resolution.thin(traces)])
-        return self.vocabulary.vectors(counts, traces.people, self.columns)
+        vectors = self.vocabulary.vectors(counts, traces.people, self.columns)
+        group = np.repeat(np.arange(traces.people) * FAMILIES, np.diff(vectors.offsets)) + family_of(
+            self.columns[vectors.column]
+        )
+        usual = np.bincount(group, vectors.value * self.centre[vectors.column], vectors.usual.size)
+        return vectors._replace(usual=self.crowd_share * vectors.usual + usual.reshape(-1, FAMILIES))
 
     def cosines(self, known: Vectors, rows: Ints, released: Vectors, traces: Ints) -> Floats:
         """By row, trace and family: the cosine, less those of each side with the crowd."""
@@ -89,10 +107,14 @@ class Profiles:
         describer, known = Describer.of(resolution, copies, crowd)
         # Short histories show little of how habits change; the release may show more.
         longer = _days(crowd) > 1.5 * _days(history) or history.people < min(_LEAST_PEOPLE, crowd.people)
-        earlier, later = halves(_some(crowd if longer else copies[0], resolution, _FIT_PEOPLE, _FIT_RECORDS))
+        split = [
+            halves(_some(each, resolution, _FIT_PEOPLE, _FIT_RECORDS))
+            for each in ([crowd] if longer else copies)
+        ]
+        later = split[0][1]
         weights = Weights.guess()
         if later.people > 1:
-            trial, before = Describer.of(resolution, [earlier], later)
+            trial, before = Describer.of(resolution, [earlier for earlier, _ in split], later)
             everyone = np.arange(later.people)
             pairs = np.tile(everyone, (later.people, 1))
             weights = Weights.fit(trial.cosines(before, everyone, trial.describe(later), pairs))
@@ -137,7 +159,7 @@ class Profiles:
             offsets_of(np.bincount(known.column[kept], minlength=len(columns))),
             (np.searchsorted(known.offsets, kept, "right") - 1).astype(np.int32),
             (known.value[kept] * weight[known.column[kept]]).astype(np.float32),
-            (weight * vocabulary.mean[at])[:, None],
+            (weight * (self.describer.centre + self.describer.crowd_share * vocabulary.mean[at]))[:, None],
         )
         blocks = spans_by_cost(self.release.counts, _BLOCK_RECORDS)
         shared = self.release, self.describer, postings
@@ -177,7 +199,7 @@ def _as_released(scene: Scene, resolution: Resolution, history: Traces) -> list[
         history = replace(history, time_us=history.time_us - (history.time_us - phase_us) % step_us)
     history, rng, copies = resolution.thin(history), stream(0, "profiles"), []
     lattice = Lattice.of(scene.traces)
-    for _ in range(min(2 * _SAMPLE_RECORDS // history.records + 1, _MOST_COPIES) if scene.usual_error else 1):
+    for _ in range(min(3 * _SAMPLE_RECORDS // history.records + 1, _MOST_COPIES) if scene.usual_error else 1):
         lat, lon = history.lat, history.lon
         for noise in scene.usual_error:
             lat, lon = noise.sample(lat, lon, rng)

@@ -133,7 +133,7 @@ def field_steps(offset_m: Any, steps_per_m: float) -> Any:
     return np.rint(offset_m * steps_per_m) + FIELD_SIZE // 2
 
 
-BATCH = LAT, LON, LEVEL, DENSITY = range(4)
+BATCH = LAT, LON, LEVEL, DENSITY = 0, 1, 2, 3
 """The rows of a batch of records, which ``weigh`` takes at once: a call costs more than a record does."""
 
 

@@ -9,8 +9,11 @@ from tracerisk.core.arrays import Floats
 from tracerisk.core.traces import Traces
 
 _GUESS = 2.0
-_RIDGE = 0.1
-_STEPS = 12
+_MOST = 25.0
+_RIDGE = 0.04
+_STEPS = 40
+# Whole traces say more than their halves do.
+_WHOLE = 1.25
 
 
 def halves(traces: Traces) -> tuple[Traces, Traces]:
@@ -39,40 +42,31 @@ class Weights:
 
     @classmethod
     def fit(cls, cosines: Floats) -> "Weights":
-        """Newton's method on a choice among all later halves or none, with no weight below zero.
+        """Maximum likelihood of a choice among all later halves or none, with no weight below zero.
 
         ``cosines[i, i]`` are one person's. Each person is asked for twice: with their own half, and without.
         """
+        from scipy.optimize import minimize
+
         people = len(cosines)
-        features = np.dstack([cosines, np.ones((people, people))])
-        own, guess = np.diagonal(features).sum(1), np.append(cls.guess().families, -np.log(people))
+        flat, own = cosines.reshape(-1, FAMILIES).astype(np.float32), np.diagonal(cosines).sum(1)
+        # The optimiser needs far fewer steps where all families have one scale.
+        scale = flat.std(0) + 0.01
 
-        def cost(weights: Floats) -> tuple[float, Floats]:
-            score = features @ weights
-            score = np.array([score, np.where(np.eye(people, dtype=bool), -np.inf, score)])
-            most = np.maximum(score.max(2, keepdims=True), 0)
-            odds = np.exp(score - most)
-            total = odds.sum(2, keepdims=True) + np.exp(-most)
-            penalty = _RIDGE * (weights - guess) @ (weights - guess) / 2
-            return float((np.log(total) + most).sum() - own @ weights + penalty), odds / total
+        def cost(values: Floats) -> tuple[float, Floats]:
+            weights = values[:-1] / scale
+            odds = np.exp((flat @ weights.astype(np.float32)).reshape(people, -1) + values[-1], dtype=float)
+            right = np.diagonal(odds).copy()
+            np.fill_diagonal(odds, 0)
+            without = 1 + odds.sum(1)
+            loss = np.log(without * (without + right)).sum() - own @ weights - people * values[-1]
+            chance = odds * (1 / without + 1 / (without + right))[:, None]
+            np.fill_diagonal(chance, right / (without + right))
+            slope = chance.ravel().astype(np.float32) @ flat - own + _RIDGE * (weights - _GUESS)
+            penalty = _RIDGE * ((weights - _GUESS) ** 2).sum() / 2
+            return float(loss + penalty), np.append(slope / scale, chance.sum() - people)
 
-        weights, flat = guess, features.reshape(-1, FAMILIES + 1)
-        loss, chance = cost(weights)
-        for _ in range(_STEPS):
-            means = (chance[:, :, None] @ features).reshape(-1, FAMILIES + 1)
-            slope = means.sum(0) - own + _RIDGE * (weights - guess)
-            curve = (
-                (flat * chance.sum(0).reshape(-1, 1)).T @ flat - means.T @ means + _RIDGE * np.eye(len(guess))
-            )
-            free = np.append((weights[:-1] > 0) | (slope[:-1] < 0), True)
-            step = np.zeros(len(guess))
-            step[free] = np.linalg.solve(curve[np.ix_(free, free)], slope[free])
-            before = loss
-            for length in 0.5 ** np.arange(8):
-                tried = np.maximum(weights - length * step, np.append(np.zeros(FAMILIES), -np.inf))
-                if (result := cost(tried))[0] < loss:
-                    weights, (loss, chance) = tried, result
-                    break
-            if before - loss < 0.1:
-                break
-        return cls(weights[:-1], float(weights[-1] + np.log(people)))
+        start = np.append(_GUESS * scale, -np.log(people))
+        bounds = [*((0, _MOST * each) for each in scale), (-100, 0)]
+        fitted = minimize(cost, start, jac=True, bounds=bounds, options={"maxiter": _STEPS, "ftol": 1e-5}).x
+        return cls(_WHOLE * fitted[:-1] / scale, _WHOLE**2 * float(fitted[-1] + np.log(people)))
