@@ -20,7 +20,17 @@ from tracerisk.protection.utility import Baseline
 
 NOISE = "gaussian:100m"
 STEPS = ["none", NOISE, "grid:1km,time:1h,suppress:5", "sample:10%", "trim:500m", "rotate:1h"]
-JUDGED = [NOISE, "gaussian:1km", "grid:1km", "time:1d", "time:100000d", "sample:1%", "trim:500m", "trim:2km"]
+JUDGED = [
+    NOISE,
+    "gaussian:1km",
+    "grid:1km",
+    "time:1d",
+    "time:100000d",
+    "sample:1%",
+    "rotate:1h",
+    "trim:500m",
+    "trim:2km",
+]
 COPY = (
     "import polars as pl, sys; pl.read_parquet(sys.argv[1]).sort('user', 'time').write_parquet(sys.argv[2])"
 )

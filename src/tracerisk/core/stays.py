@@ -42,7 +42,8 @@ def night_h(start_h: Floats, stop_h: Floats) -> Floats:
 
     def nights_before(hour: Floats) -> Floats:
         days = np.floor((hour - _NIGHT_FROM_H) / 24)
-        return days * _NIGHT_H + np.minimum(hour - _NIGHT_FROM_H - 24 * days, _NIGHT_H)
+        tonight: Floats = np.minimum(hour - _NIGHT_FROM_H - 24 * days, _NIGHT_H)
+        return days * _NIGHT_H + tonight
 
     return nights_before(stop_h) - nights_before(start_h)
 

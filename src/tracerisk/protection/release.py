@@ -1,9 +1,11 @@
 """Apply a protection, and hide who is who."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from tracerisk.core.arrays import Ints, offsets_of, ranges
 from tracerisk.core.blocks import Span, run_blocks, spans_by_cost
@@ -17,6 +19,8 @@ from tracerisk.protection.spec import Protection
 from tracerisk.protection.suppress import Suppress
 
 _FIRST_PSEUDONYM, _PSEUDONYMS = 10**10, 9 * 10**10 - 1
+_Columns = list[NDArray[Any]]
+"""Time, latitude, longitude and original row."""
 
 
 class NothingLeftError(InputError):
@@ -57,7 +61,7 @@ def _shuffle(draft: Draft, rng: np.random.Generator, naming: np.random.Generator
     order = rng.permutation(len(pieces) - 1)
     starts, counts = pieces[order], np.diff(pieces)[order]
     offsets = offsets_of(counts)
-    before = draft.traces.time_us, draft.traces.lat, draft.traces.lon, draft.source
+    before: _Columns = [draft.traces.time_us, draft.traces.lat, draft.traces.lon, draft.source]
     time_us, lat, lon, source = after = [np.empty_like(column) for column in before]
     groups = spans_by_cost(counts, BLOCK_RECORDS)
     blocks = list(zip(groups, rng.spawn(len(groups)), strict=True))
@@ -79,8 +83,8 @@ def _copy_pieces(
     block: tuple[Span, np.random.Generator],
     starts: Ints,
     offsets: Ints,
-    before: list[Ints],
-    after: list[Ints],
+    before: _Columns,
+    after: _Columns,
 ) -> None:
     (first, last), rng = block
     edges = offsets[first : last + 1]

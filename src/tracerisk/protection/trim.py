@@ -44,7 +44,7 @@ def _outside_holes(block: tuple[Span, np.random.Generator], original: Traces, ra
     hours, night_hours = dwell_h(traces, xyz_m)
     main_h = _MAIN_SHARE * np.add.reduceat(hours, traces.offsets[:-1])
     outside, hole_m = np.ones(traces.records, bool), HOLE_PER_TRIM * radius_m
-    for weight, least_h in [(night_hours, 0.0), *[(hours, main_h)] * _FURTHER_STAYS]:
+    for weight, least_h in [(night_hours, np.zeros(traces.people)), *[(hours, main_h)] * _FURTHER_STAYS]:
         stays, stayed_h = densest_spots(traces.offsets, xyz_m, weight * outside, STAY_RADIUS_M)
         stays[stayed_h < least_h] = np.nan
         centres = _off_centre(stays, hole_m - radius_m, rng)

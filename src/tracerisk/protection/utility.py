@@ -58,9 +58,11 @@ class Baseline:
         owned = owner >= 0
         radii_m = np.stack([before.gyration_m[owner[owned]], after.gyration_m[owned]]) + _SMALL_RADIUS_M
         alike = (radii_m.min(axis=0) / radii_m.max(axis=0)).round(9) @ release.counts[owned]
+        median_m, p95_m = self._displacements_m(release, owner, source)
         return Utility(
-            min(release.records / self._original.records, 1.0),
-            *self._displacements_m(release, owner, source),
+            records_kept=min(release.records / self._original.records, 1.0),
+            median_displacement_m=median_m,
+            p95_displacement_m=p95_m,
             density=float(np.mean(list(map(overlap, before.maps, after.maps)))),
             flows=overlap(before.flows, after.flows),
             hourly_profile=overlap(before.hours, after.hours),

@@ -50,7 +50,8 @@ def join(release: Traces, known: Traces, keys_of: KeysOf, *, top: int, label: st
 
 
 def _hashed(columns: list[Ints]) -> Ints:
-    return (pl.DataFrame(columns).hash_rows().to_numpy() >> np.uint64(64 - _HASH_BITS)).view(np.int64)
+    hashes: Ints = pl.DataFrame(columns).hash_rows().to_numpy() >> np.uint64(64 - _HASH_BITS)
+    return hashes.view(np.int64)
 
 
 def _join_block(

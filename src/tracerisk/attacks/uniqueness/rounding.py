@@ -49,8 +49,8 @@ def as_released(known: Traces, release: Traces, blur: Blur) -> Traces:
     else:
         shifts = [-(clock.step // 2), (clock.step - 1) // 2]
     time_us = np.concatenate([clock.nearest(known.time_us + shift) for shift in shifts])
-    person, lat, lon = (np.tile(column, len(shifts)) for column in (known.person, lat, lon))
-    return Traces.from_arrays(known.ids, person, time_us, lat, lon)
+    rows = np.tile(np.arange(known.records), len(shifts))
+    return Traces.from_arrays(known.ids, known.person[rows], time_us, lat[rows], lon[rows])
 
 
 def _lattices(release: Traces) -> list[_Lattice]:

@@ -58,8 +58,8 @@ def fewest_matches(sequences: Sequences, k: int) -> Ints:
             low, high = (np.average(1 / bound, weights=sequences.people) for bound in (fewest, floor))
             raise InputError(
                 f"With --k {k} there are too many combinations to try. The mean risk is between {low:.3g} "
-                f"and {high:.3g}, and that of {sequences.people[fewest > floor].sum():,} people is still open. "
-                "Use a smaller --k."
+                f"and {high:.3g}, and that of {sequences.people[fewest > floor].sum():,} people is still "
+                "open. Use a smaller --k."
             )
         walks = run_blocks(_resume, lanes, tree, fewest, floor, quota, label="Matching")
         paused, fewest_found, floors, steps = zip(*walks, strict=True)
