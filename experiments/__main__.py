@@ -34,12 +34,12 @@ def _chosen(names: list[str], study: Study) -> dict[str, Callable[[Study], None]
     chosen = {}
     for name in names or usable:
         paper = name.partition("-")[0]
+        if paper in PAPERS and paper not in usable:
+            raise InputError(f"{name} needs --data or {PAPERS[paper][1]}.")
         known = import_module(f"experiments.{paper}").EXPERIMENTS if paper in PAPERS else {}
         matching = {key: run for key, run in known.items() if name in (key, paper)}
         if not matching:
             raise InputError(f"There is no experiment {name!r}. --list names them.")
-        if paper not in usable:
-            raise InputError(f"{name} needs --data or {PAPERS[paper][1]}.")
         chosen |= matching
     return chosen
 

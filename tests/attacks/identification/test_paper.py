@@ -119,7 +119,7 @@ def test_attack_one_equals_its_twin(noises, sighting_fit, meeting_fit, seed):
 
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize(
-    ("release_d", "sighting_d", "tabulated"), [(1, 1, 10**6), (0, 1, 10**6), (2, 0, 400)]
+    ("release_d", "sighting_d", "tabulated"), [(1, 1, 10**6), (0, 1, 10**6), (2, 0, 400), (1, 0, 0)]
 )
 def test_attack_two_equals_its_twin_across_gaps(release_d, sighting_d, tabulated, seed, monkeypatch):
     monkeypatch.setattr(profiles, "_MOST_POWER_ENTRIES", tabulated)
@@ -197,6 +197,11 @@ def test_targets_with_and_without_history_keep_their_rows_on_any_number_of_threa
         with workers(threads):
             found = attack(traces, [{}, {0: (2, 2)}, {}, {1: (0, 0)}], history=[traces[3], {}, traces[1]])
         assert found.index[:, 0].tolist() == [3, 2, 1, 0]
+
+
+def test_a_history_over_too_many_cells_is_refused():
+    with pytest.raises(InputError, match="over 10,000 cells"):
+        attack([{0: (0, 0)}], history=[{slot: divmod(slot, 100) for slot in range(10_001)}])
 
 
 def test_noise_that_spreads_over_too_many_cells_is_refused():

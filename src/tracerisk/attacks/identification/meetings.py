@@ -57,7 +57,7 @@ def find_meetings(
     if rule is None:
         gap_us = traces.median_gap_us
         rule = SAME_CELL if gap_us and gap_us < SAME_CELL.window_us else SAME_PLACE
-    found = np.empty((0, 3), np.int64)
+    found: Ints = np.empty((0, 3), np.int64)
     if per_person and len(people):
         found = _draw(traces, people, per_person, rng, rule)
     user, other, time_us = np.ascontiguousarray(found.T)
@@ -123,7 +123,7 @@ def _file_stays(block: Span, traces: Traces, rule: MeetingRule, wanted: Bools | 
 
 def _scramble(keys: Ints) -> Ints:
     """A one-to-one map that sends neighbouring numbers far apart."""
-    mixed = keys.view(np.uint64) * _GOLDEN
+    mixed: Ints = keys.view(np.uint64) * _GOLDEN
     return (mixed ^ (mixed >> np.uint64(32))).view(np.int64)
 
 

@@ -9,9 +9,10 @@ from tracerisk.attacks.identification.paper.markov import explained_traces
 from tracerisk.core.candidates import Candidates
 from tracerisk.core.errors import InputError
 from tracerisk.core.noise import Noise
+from tracerisk.core.progress import notice
 from tracerisk.core.slots import first_in_slot
 from tracerisk.core.traces import Traces
-from tracerisk.core.units import Length
+from tracerisk.core.units import Length, format_duration
 
 
 def identify(
@@ -31,7 +32,12 @@ def identify(
     if len(knowledge.blur.noises) > 1:
         raise InputError("The paper's attacks take one noise model for the sightings. Use --method joint.")
     noises = release_noise, next(iter(knowledge.blur.noises), None)
-    release = first_in_slot(release, interval_us)
+    records, release = release.records, first_in_slot(release, interval_us)
+    if release.records < records:
+        notice(
+            f"The paper's method takes each trace's first record in every {format_duration(interval_us)}: "
+            f"{release.records:,} of {records:,}. A shorter --interval keeps more."
+        )
     history = visits_of(knowledge.history, knowledge.ids, interval_us)
     clues = visits_of(knowledge.sightings, knowledge.ids, interval_us), company_of(knowledge, interval_us)
     profiled = np.diff(history.offsets) > 0

@@ -140,11 +140,7 @@ def _forward(
                     arriving += alpha[i] * powers[power, held[i], state[e]]
                 beta[state[e]] = arriving
         else:
-            for j in range(len(beta)):
-                beta[j] = 0.0
-            for i in range(count):
-                beta[held[i]] = alpha[i]
-            advance(profile, beta, gap, spare)
+            _predict(profile, held[:count], alpha, gap, state[start:stop], beta, spare)
 
         count, total = stop - start, 0.0
         for i in range(count):
@@ -160,6 +156,28 @@ def _forward(
             if log_likelihood < lowest:
                 break
     return float(log_likelihood + np.log(scale))
+
+
+@kernel
+def _predict(
+    profile: Profile, held: Ints, alpha: Floats, gap: int, wanted: Ints, beta: Floats, spare: Floats
+) -> None:
+    """Set ``beta`` at the ``wanted`` states, for a profile or a gap too large for the table of powers."""
+    if gap > 1:
+        for j in range(len(beta)):
+            beta[j] = 0.0
+        for i in range(len(held)):
+            beta[held[i]] = alpha[i]
+        advance(profile, beta, gap, spare)
+        return
+    leaked = 0.0
+    for i in range(len(held)):
+        leaked += alpha[i] * profile.leak[held[i]]
+    for j in wanted:
+        beta[j] = leaked * profile.share[j]
+    for i in range(len(held)):
+        for move in range(profile.offsets[held[i]], profile.offsets[held[i] + 1]):
+            beta[profile.destination[move]] += alpha[i] * profile.chance[move]
 
 
 @kernel

@@ -1,6 +1,7 @@
 """Attack 2: the trace that a hidden Markov model of the target explains best (Eq. 8)."""
 
 import numpy as np
+import polars as pl
 
 from tracerisk.attacks.identification.paper.clues import Company, Visits
 from tracerisk.attacks.identification.paper.forward import Clues, Factors, Model, likeliest_traces
@@ -9,6 +10,7 @@ from tracerisk.attacks.identification.paper.profiles import profile_of
 from tracerisk.core.arrays import Ints, offsets_of
 from tracerisk.core.blocks import run_blocks
 from tracerisk.core.candidates import Candidates
+from tracerisk.core.errors import InputError
 from tracerisk.core.geometry import cells
 from tracerisk.core.jit import kernel
 from tracerisk.core.noise import Noise
@@ -16,6 +18,8 @@ from tracerisk.core.progress import notice
 from tracerisk.core.slots import SlotIndex
 from tracerisk.core.traces import Traces
 from tracerisk.core.units import Length
+
+MOST_PROFILE_CELLS = 10_000
 
 
 def explained_traces(
@@ -33,7 +37,13 @@ def explained_traces(
     if release.counts.min() < release.counts.max():
         notice("The traces differ in length, and the paper's profile likelihood favours short ones.")
     past = cells(history.lat, history.lon, cell)
-    model, area = model_of(release, past, noises[0], interval_us, cell)
+    visited = pl.DataFrame({"target": history.target, "cell": past}).unique()
+    if np.bincount(visited["target"]).max() > MOST_PROFILE_CELLS:
+        raise InputError(
+            f"With --cell {cell}, one person's history covers over {MOST_PROFILE_CELLS:,} cells, the "
+            "limit for --method paper. Use a larger --cell, or --method joint."
+        )
+    model, area = _model_of(release, past, noises[0], interval_us, cell)
 
     reported, symbol = np.unique(cells(sightings.lat, sightings.lon, cell), return_inverse=True)
     slots, meeting = np.unique(company.slot, return_inverse=True)
@@ -50,7 +60,7 @@ def explained_traces(
     )
 
 
-def model_of(
+def _model_of(
     release: Traces, past: Ints, noise: Noise | None, interval_us: int, cell: Length
 ) -> tuple[Model, Ints]:
     """The model of a release with a record a slot, and its area: the cells behind it or in ``past``."""
@@ -95,9 +105,8 @@ def _meeting_factors(model: Model, slots: Ints, cell: Length) -> Factors:
 def _sorted_factors(first: Factors, second: Factors) -> Factors:
     """The rows of both, each in the order of its cells."""
     counts = np.concatenate([np.diff(first.offsets), np.diff(second.offsets)])
-    cell, best, runner_up = (
-        np.concatenate([a, b])[: counts.sum()] for a, b in zip(first[1:], second[1:], strict=True)
-    )
+    cell = np.concatenate([first.cell, second.cell])[: counts.sum()]
+    best, runner_up = np.concatenate([first.best, second.best]), np.concatenate([first.second, second.second])
     order = np.lexsort((cell, np.repeat(np.arange(len(counts)), counts)))
     return Factors(offsets_of(counts), cell[order], best[order], runner_up[order])
 

@@ -22,6 +22,8 @@ class Profile(NamedTuple):
 
     cell: Ints
     """The cell of each state but the last."""
+    offsets: Ints
+    """Where the moves out of each state start."""
     source: Ints
     destination: Ints
     chance: Floats
@@ -40,7 +42,8 @@ def profile_of(cell: Ints, slot: Ints, area: int) -> Profile:
     leak = 1 / (np.bincount(source, counts, states) + 1)
     share = np.append(np.ones(len(visited)), area - len(visited)) / area
     stationary = np.append(visits / len(cell), 0.0)
-    profile = Profile(visited, source, destination, counts * leak[source], leak, share, stationary)
+    offsets = np.searchsorted(source, np.arange(states + 1))
+    profile = Profile(visited, offsets, source, destination, counts * leak[source], leak, share, stationary)
     advance(profile, stationary, _MOST_STEPS_TO_SETTLE, np.empty(states))
     return profile
 
@@ -82,7 +85,7 @@ def _fill_powers(profile: Profile, powers: Floats) -> int:
         for i in range(states):
             for j in range(states):
                 powers[power, i, j] = powers[power - 1, i, j] if power else 1.0 * (i == j)
-            at_rest &= advance(profile, powers[power, i], np.int64(1), scratch)
+            at_rest &= advance(profile, powers[power, i], 1, scratch)
         if at_rest:
             return power + 1
     return len(powers)
