@@ -114,6 +114,7 @@ def test_frames():
     for frame in [
         FRAME,
         FRAME.lazy(),
+        FRAME.cast({"user": pl.Binary}),
         FRAME.to_arrow(),
         FRAME.cast({"user": pl.Categorical, "time": pl.Datetime("ns"), "lat": pl.Decimal(10, 6)}),
         table,

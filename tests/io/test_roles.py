@@ -57,9 +57,10 @@ def test_a_real_tie_asks(read, header, role):
     assert records(read(text, columns=f"{role}={position}")) == RECORDS
 
 
-def test_an_id_that_numbers_the_rows_is_not_taken_beside_an_unknown_one(read):
-    with refused("'id' or 'ranger_id'"):
-        read("id,ranger_id,time,lat,lon\n1,a,1700000000,1,2\n2,a,1700000060,1,2\n")
+@pytest.mark.parametrize("rival", ["ranger_id", "name", "trip_id"])
+def test_an_id_that_numbers_the_rows_is_not_taken_beside_a_rival(read, rival):
+    with refused(f"'id' or '{rival}'"):
+        read(f"id,{rival},time,lat,lon\n1,a,1700000000,1,2\n2,a,1700000060,1,2\n")
 
 
 def test_columns_by_name_or_position(read):

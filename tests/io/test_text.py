@@ -29,6 +29,7 @@ DIALECTS = {
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", "|"),
     "aligned with spaces": CLEAN.replace(",", "   "),
+    "a header in a comment": "# " + CLEAN.replace(",", " "),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "quoted decimal commas": "".join('"' + li.replace(",", '","').replace(".", ",") + '"\n' for li in LINES),
     "byte order mark": "\ufeff" + CLEAN,

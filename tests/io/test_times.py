@@ -108,6 +108,14 @@ def test_small_numbers_need_a_unit(read_times):
     assert read_times(45365.340277778, time_format="excel") == ["2024-03-14T08:10:00"]
 
 
+def test_numbers_that_may_be_something_else_are_not_taken_for_epochs(read_times):
+    with refused("%Y%m%d%H or --time-format seconds"):
+        read_times(2024031408, 2024031409)
+    assert read_times(2024031408, time_format="%Y%m%d%H") == ["2024-03-14T08:00:00"]
+    with refused("rounded by a spreadsheet"):
+        read_times("1.71041E+12")
+
+
 def test_stray_epochs_keep_the_unit_of_the_rest(read_times):
     assert read_times(1700000000000, 1700000001000, 5000)[2] == "1970-01-01T00:00:05"
 

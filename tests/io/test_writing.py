@@ -53,6 +53,13 @@ def test_what_csv_holds(tmp_path):
     assert (tmp_path / "out.csv").read_text() == "a,b,note,list,wait\n'-1,,-1.5,[1],PT1H\nx,'=y,'@z,[],PT1H\n"
 
 
+def test_an_infinite_time_is_written_empty(tmp_path):
+    write_table(
+        pl.DataFrame({"until": pl.Series([0, 2**63 - 1]).cast(pl.Datetime("us")), "n": 1}), tmp_path / "a.csv"
+    )
+    assert (tmp_path / "a.csv").read_text() == "until,n\n1970-01-01T00:00:00,1\n,1\n"
+
+
 @pytest.mark.parametrize("name", ["out.csv", "out.csv.gz", "out.parquet"])
 def test_the_clean_table(tmp_path, monkeypatch, name):
     monkeypatch.setattr(writing, "_CSV_ROWS", 3)

@@ -108,7 +108,7 @@ class Cleaner:
                 raise InputError(
                     f"It has stops ({batch.label(roles['stop'])!r}) and no coordinates. Give a table of "
                     "them with --places, such as a GTFS stops.txt, or name the coordinates with "
-                    "--columns lat=NAME,lon=NAME."
+                    "--columns lat=NAME,lon=NAME or latlon=NAME."
                 )
             stops = unguard(as_ids(cells["stop"])).to_frame("place")
             known = stops.join(

@@ -12,7 +12,8 @@ UNITS_US = {
     "excel": DAY_US,
 }
 EXCEL_ORIGIN_US = -25_569 * DAY_US
-COMPACT_PATTERNS = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+COMPACT_PATTERNS = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+SECONDS_DIGITS = 10
 
 # From 1973 on, the number of digits gives the unit away.
 _SMALLEST_EPOCH = 1e8

@@ -47,7 +47,7 @@ _TIERS = {
         f"user|uid|pseudonym|{_OWNER} {_ID}|id {_OWNER}|individual local identifier"
         "|mmsi|imei|imsi|msisdn|maid|idfa|vin|medallion",
         rf"id|pid|{_OWNER}( name)?|screen name|(licen[cs]e )?plate|.*\b{_OWNER} id",
-        "(trip|ride|rental|journey|track|trace|traj(ectory)?|session) id|tid",
+        "(trip|ride|rental|journey|track|trace|traj(ectory)?|session) id|tid|name",
     ],
     "time": [
         f"{_TIME}|(tracked|recorded|observed|measured|captured) at",
@@ -58,8 +58,8 @@ _TIERS = {
     ],
     "date": ["date|day|datum|fecha", _NO_CLOCK + _having("date")],
     "minute": ["minute|min"],
-    "lat": [_LAT, _having(_LAT), "y|(point|coord) y|y coord(inate)?"],
-    "lon": [_LON, _having(_LON), "x|(point|coord) x|x coord(inate)?"],
+    "lat": [_LAT, _having(_LAT), "y|northing|(point|coord) y|y coord(inate)?"],
+    "lon": [_LON, _having(_LON), "x|easting|(point|coord) x|x coord(inate)?"],
     "geometry": [_POINT, _having(_POINT)],
     "latlon": [f"{_LAT} {_LON}"],
     "stop": ["(stop|station|dock) id", f"{_STOP} {_ID}", f"{_STOP}( name)?"],

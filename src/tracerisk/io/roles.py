@@ -183,7 +183,7 @@ class _Search:
         if found := self.candidates("user"):
             keys = found[0]
             if tiers_of(batch.headers[int(keys[0])])["user"] > 0:
-                keys = self.without_row_numbers(keys)
+                keys = self.without_row_numbers(keys, [key for tier in found[1:] for key in tier])
             self.choose("user", keys)
         elif by_file and self.kind is TRACES and (batch.folders or batch.format == "gpx"):
             rivals = self.other_ids() + [FOLDER] * (batch.folders > 1)
@@ -192,14 +192,12 @@ class _Search:
             self.roles["user"] = FILE
         return "user" in self.roles
 
-    def without_row_numbers(self, keys: list[str]) -> list[str]:
+    def without_row_numbers(self, keys: list[str], vaguer: list[str]) -> list[str]:
         """A vague name such as ``id`` may number the rows, if no value of it repeats within a file."""
-        sample = self.batch.sample
-        file = [PATH] if PATH in sample else []
-        repeating = [
-            key for key in keys if len(sample) < 2 or sample.select(key, *file).is_duplicated().any()
-        ]
-        rivals = [key for key in self.other_ids() if key not in keys] + [FILE] * bool(self.batch.folders)
+        file = [PATH] * bool(self.batch.folders)
+        rows = self.batch.rows.select(*keys, *file).collect()
+        repeating = [key for key in keys if len(rows) < 2 or rows.select(key, *file).is_duplicated().any()]
+        rivals = [key for key in self.other_ids() if key not in keys + vaguer] + vaguer + [FILE] * len(file)
         if not repeating and rivals:
             raise self.tie("user", keys + rivals)
         return repeating or keys

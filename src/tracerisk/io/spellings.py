@@ -54,6 +54,8 @@ def spelling_of(text: str) -> Spelling | None:
 
 def parse_pattern(text: pl.Series, pattern: str) -> pl.Series:
     """Microseconds, in UTC if the pattern has an offset and otherwise on the text's own clock."""
+    if "%H" in pattern and "%M" not in pattern:  # Polars wants both or neither.
+        text, pattern = text + "|00", pattern + "|%M"
     time_us = text.str.to_datetime(pattern, time_unit="us", strict=False, cache=False).to_physical()
     # %Y takes the year 24 as readily as 2024.
     return time_us.set(short, None) if (short := time_us < -700_000 * DAY_US).any() else time_us

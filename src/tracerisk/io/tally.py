@@ -62,7 +62,11 @@ class Tally:
                 f"{first.cause or _MISREAD[reason]}"
             )
         if self.counts.total() == self.rows:
-            fix = "--places has none of its stops." if self.counts[UNKNOWN_STOP] else "Check --columns."
+            fix = (
+                "--places has none of its stops: give the matching column the same name in both."
+                if self.counts[UNKNOWN_STOP]
+                else "Check --columns."
+            )
             raise InputError(f"No usable row is left: {self.summary()}. {fix}")
 
     def summary(self) -> str:

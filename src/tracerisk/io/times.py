@@ -142,6 +142,14 @@ class Clock:
         """A pattern such as %Y%m%d%H%M%S, or else a typical count since 1970."""
         example = None
         for column in filter(_is_numbers, self.whole_column()):
+            if (
+                column.dtype == pl.String
+                and column.str.contains(r"^\d([.,]\d{1,5})?E\+").all()
+                and column.count()
+            ):
+                raise InputError(
+                    f"Its times, such as {column.max()!r}, were rounded by a spreadsheet. Export them again."
+                )
             counts = epochs.as_counts(column).drop_nulls()
             digits = (
                 counts.gather_every(len(counts) // _SAMPLE + 1).cast(pl.Int64, strict=False).cast(pl.String)
@@ -149,6 +157,11 @@ class Clock:
             for width, pattern in epochs.COMPACT_PATTERNS.items():
                 fits = parse_pattern(digits, pattern).is_between(EARLIEST_US, LATEST_US)
                 if (fits & (digits.str.len_bytes() == width)).sum() > 0.9 * len(digits):
+                    if width == epochs.SECONDS_DIGITS:
+                        raise InputError(
+                            f"Its times, such as {digits[0]}, can be read in two ways. Say which: "
+                            f"--time-format {pattern} or --time-format seconds."
+                        )
                     return pattern
             if typical := epochs.typical_epoch(counts):
                 return typical

@@ -6,13 +6,18 @@ import polars as pl
 from tracerisk.core.arrays import Ints
 from tracerisk.core.errors import InputError
 
-_BLANK = r"^\s*(?i:|na|n/a|#n/a|<na>|nan|nat|null|none|nil|\\N|-|\?)\s*$"
+_BLANK = r"^\s*(?i:|na|n/a|#n/a|<na>|nan|nat|null|none|nil|point empty|\\N|-|\?)\s*$"
 
 
 def as_text(column: pl.Series) -> pl.Series:
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Duration):
         raise InputError(f"A column that is needed holds values of type {column.dtype}. Check --columns.")
-    return column.bin.encode("hex") if column.dtype == pl.Binary else column.cast(pl.String)
+    if column.dtype != pl.Binary:
+        return column.cast(pl.String)
+    try:
+        return column.cast(pl.String)  # Hive and Impala store text as bytes.
+    except pl.exceptions.PolarsError:
+        return column.bin.encode("hex")
 
 
 def as_ids(column: pl.Series) -> pl.Series:

@@ -11,11 +11,13 @@ from pathlib import Path
 import polars as pl
 
 from tracerisk.core.errors import InputError
+from tracerisk.io.epochs import UNITS_US
 from tracerisk.io.formulas import guard
 from tracerisk.io.options import Source, is_path
 
 _ENDINGS = (".csv", ".csv.gz", ".parquet")
 _ID_COLUMNS = ("user", "with", "a", "b", "target", "pseudonym")
+_CALENDAR_US = 8e18
 _CSV_ROWS = 1_000_000
 
 
@@ -50,7 +52,7 @@ def check_output(
 def whole_file(path: str | os.PathLike[str], *, private: bool = False) -> Iterator[Path]:
     """Yield a temporary path, which becomes ``path`` on success. A private file is for its owner's eyes."""
     path = Path(path).absolute()
-    partial = path.with_name(f".{secrets.token_hex(6)}.partial{path.suffix}")
+    partial = path.with_name(f".partial-{secrets.token_hex(6)}-{path.name[-16:]}")
     try:
         partial.touch(0o600 if private else 0o666, exist_ok=False)
         yield partial
@@ -95,6 +97,10 @@ def _csv_parts(frame: pl.DataFrame) -> Iterator[memoryview]:
 def _for_csv(column: pl.Series) -> pl.Series:
     dtype = column.dtype
     if isinstance(dtype, pl.Datetime):
+        # Databases store "infinity" as a count too large for any calendar.
+        counts, limit = column.to_physical(), _CALENDAR_US / UNITS_US[dtype.time_unit]
+        if (endless := ~counts.cast(pl.Float64).is_between(-limit, limit)).any():
+            column = counts.set(endless, None).cast(dtype)
         if dtype.time_zone:
             return column.dt.convert_time_zone("UTC")
         return column.dt.to_string("%Y-%m-%dT%H:%M:%S%.f")

@@ -47,6 +47,8 @@ def sniff(start: bytes, options: Options) -> Dialect:
             tables[separator] = _parse(head, separator)
     rows, first_lines = tables[separator]
     headers, first_row = find_header(rows, options)
+    if separator == " " and headers[:1] == ("#",):
+        headers = headers[1:]
     if any(header.startswith("'") for header in headers):
         headers = tuple(unguard(pl.Series(headers)))
     return Dialect(separator, headers, first_lines[first_row])
