@@ -58,7 +58,7 @@ def _range(least: int, most: int | None) -> str:
 
 
 def _short(number: int) -> str:
-    if number >= 1_000_000:
+    if number >= 999_500:
         return f"{number / 1_000_000:.3g}M"
     return f"{number / 1000:.3g}k" if number >= 10_000 else f"{number:,}"
 

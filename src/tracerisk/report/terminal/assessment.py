@@ -5,7 +5,7 @@ from rich.console import Console
 from rich.table import Table
 
 from tracerisk.report.terminal.text import printable
-from tracerisk.report.wording import Document, commands, summary
+from tracerisk.report.wording import Document, commands, protections, summary
 from tracerisk.report.wording.figures import interval, percent
 
 
@@ -43,7 +43,9 @@ def show_finding(document: Document, console: Console, style: str = "") -> None:
 
 def show_advice(document: Document, console: Console) -> None:
     audit = summary.audit_of(document)
-    for note in filter(None, [*audit["notes"], summary.untested(audit), summary.FLOOR]):
+    if utility := audit["release"]["utility"]:
+        say(console, protections.cost(utility))
+    for note in filter(None, [*summary.notes(audit), summary.untested(audit), summary.FLOOR]):
         say(console, note)
     console.print()
     say(console, f"Next, {commands.where(document)}:", "bold")

@@ -24,8 +24,6 @@ def show(document: Document, console: Console) -> None:
         say(console, reason, label=f"Not run ({names})")
     if (exposed := summary.leading(document)["exposed"]) is not None:
         say(console, attacks.exposure(exposed, document["unit"]))
-    if release["utility"]:
-        say(console, protections.cost(release["utility"]))
     show_advice(document, console)
 
 

@@ -6,7 +6,7 @@ from tracerisk.report.terminal.assessment import say, show_advice, show_finding,
 from tracerisk.report.wording import Document, attacks, summary
 from tracerisk.report.wording.figures import percent, upper_end
 
-_MOST_ROWS = 8
+_MOST_ROWS = 6
 
 
 def show(document: Document, console: Console) -> None:
@@ -19,7 +19,7 @@ def show(document: Document, console: Console) -> None:
     console.print()
 
     shown = _worth_showing(document["candidates"], spec)
-    rows = table("Protection", "Utility", "Risk", "Up to", "", figures=range(1, 4))
+    rows = table("Protection", "Utility", "Risk", "Up to", "Passes", figures=range(1, 5))
     for candidate in shown:
         at_least = "" if candidate["complete"] else "at least "
         rows.add_row(
@@ -27,7 +27,7 @@ def show(document: Document, console: Console) -> None:
             f"{candidate['utility']['score']:.2f}",
             at_least + percent(candidate["risk"]["rate"]),
             upper_end(summary.highest_end(candidate)) if candidate["complete"] else "",
-            summary.standing(candidate, document),
+            "yes" if candidate["passed"] else "no",
             style="bold" if candidate["protection"] == spec else "",
         )
     console.print(rows)

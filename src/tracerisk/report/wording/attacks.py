@@ -150,7 +150,11 @@ def remarks(attack: Document, unit: str) -> Iterator[str]:
     if attack["knowledge"].get("searched") == "later records":
         yield "Only the later half of the release is searched."
     if beyond := attack["out_of_reach"]:
-        why = "no home to find" if attack["name"] == "home" else "nothing for this attack to match"
+        why = (
+            "no home in the data, or no record in the release"
+            if attack["name"] == "home"
+            else "nothing to match"
+        )
         yield f"The rate leaves out {count(beyond, unit)} with {why}."
 
 

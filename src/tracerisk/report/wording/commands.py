@@ -1,4 +1,4 @@
-"""What to do next and how to repeat a run, as commands that a POSIX shell takes as they stand."""
+"""What to do next and how to repeat a run, as commands that a shell takes as they stand."""
 
 import os
 import shlex
@@ -44,7 +44,8 @@ def quote(word: str) -> str:
 def _command(name: str, document: Document, options: Document) -> Command:
     data = _files(document, "data")["data"]
     parts = [f"tracerisk {name}", quote(f"./{data}" if data.startswith("-") else data)]
-    for option, given in {**options, **document["reading_options"]}.items():
+    every = {**options, **document["reading_options"]}
+    for option, given in sorted(every.items(), key=lambda item: item[0] == "out"):
         values = given if isinstance(given, list) else [] if given is None else [given]
         parts += (f"--{option.replace('_', '-')} {quote(str(value))}" for value in values)
     return parts
@@ -75,7 +76,7 @@ def _threshold(document: Document, otherwise: str | None = None) -> dict[str, st
 def repeat(document: Document) -> Command:
     """Every option is spelt out, since a later version may have other defaults."""
     if document["command"] == "compare":
-        chosen: Document = {"protection": document.get("protections")}
+        chosen: Document = {"protection": document["protections"]}
     else:
         chosen = {**_release(document), "only": ",".join(document["options"]["only"] or ()) or None}
     options = {**chosen, **_threshold(document), **_attacker(document, in_full=True)}

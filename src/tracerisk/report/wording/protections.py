@@ -74,7 +74,6 @@ def cost(utility: Document) -> str:
     if (median_m := utility["median_displacement_m"]) is None:
         return score
     if not (p95_m := utility["p95_displacement_m"]):
-        return f"{score} At least 95% of the records stay in place."
-    return (
-        f"{score} Half of the records move {distance(median_m)} or less, and 95% {distance(p95_m)} or less."
-    )
+        return f"{score} At least 19 records in 20 stay in place."
+    half, most = distance(median_m), distance(p95_m)
+    return f"{score} Half of the records move by at most {half}, and 19 in 20 by at most {most}."

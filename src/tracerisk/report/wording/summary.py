@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 from tracerisk.report.wording import Document
-from tracerisk.report.wording.attacks import brief
+from tracerisk.report.wording.attacks import brief, under
 from tracerisk.report.wording.figures import count, duration, exact_percent, how_many, listed
 
 FLOOR = "Every figure is a floor: an attacker who knows more may find more."
 PARTIAL = "This report is partial: only the attacks named with --only were run. The risk may be higher."
+_LOW_UTILITY = 0.1
+_LITTLE_USE = "Little of the data's use is left in this release. Totals may serve its recipient better."
 
 
 @dataclass(frozen=True)
@@ -46,23 +48,22 @@ def leading(audit: Document) -> Document:
     return next(a for a in attacks if audit["risk"] is None or a["name"] == audit["risk"]["attack"])
 
 
-def headline(audit: Document) -> str:
-    attack = leading(audit)
-    found = how_many(attack["rate"], attack["trials"], audit["unit"])
-    if audit["risk"] is None:
-        return f"An attacker with only the release finds the home of {found}."
+def _finds(attack: Document, unit: str) -> str:
+    found = how_many(attack["rate"], attack["trials"], unit)
+    if attack["name"] == "home":
+        return f"From the release alone, an attacker finds the likely home of {found}."
     return f"An attacker who knows {brief(attack)} finds {found}."
+
+
+def headline(audit: Document) -> str:
+    return _finds(leading(audit), audit["unit"])
 
 
 def beside(audit: Document) -> str | None:
     """Inference is no part of the risk, yet a low risk must not hide it."""
     if audit["risk"] is None:
         return "No singling-out or linkability attack ran, so there is no risk figure."
-    for attack in audit["attacks"]:
-        if attack["name"] == "home":
-            found = how_many(attack["rate"], attack["trials"], audit["unit"])
-            return f"The release alone gives away the home of {found}."
-    return None
+    return " ".join(_finds(attack, audit["unit"]) for attack in under("inference", audit["attacks"])) or None
 
 
 def is_over(attack: Document, audit: Document) -> bool:
@@ -94,6 +95,8 @@ def ruling(document: Document) -> Ruling | None:
         every = len(over) == len(audit["attacks"]) > 1
         which = "Every attack" if every else f"The {listed(over)} attack{'s' * (len(over) > 1)}"
         reasons.insert(0, f"{which} may succeed for more than {limit}.")
+    if audit["risk"] and audit["risk"]["interval"][0] > verdict["max_risk"]:
+        return Ruling(False, f"The risk is above your threshold of {limit}.", reasons)
     return Ruling(False, failed, reasons)
 
 
@@ -115,11 +118,10 @@ def choice(comparison: Document) -> tuple[str, str]:
     return "Nearest", comparison["nearest"]
 
 
-def standing(candidate: Document, comparison: Document) -> str:
-    label, spec = choice(comparison)
-    if candidate["protection"] == spec:
-        return label.lower()
-    return "within" if candidate["passed"] else "failed retest" if candidate["confirmed"] is False else "over"
+def notes(audit: Document) -> list[str]:
+    """A low risk is no success where it was bought with all of the data's use."""
+    utility = audit["release"]["utility"]
+    return [*audit["notes"], *[_LITTLE_USE] * bool(utility and utility["score"] < _LOW_UTILITY)]
 
 
 def untested(audit: Document) -> str | None:
