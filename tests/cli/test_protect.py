@@ -151,6 +151,17 @@ def test_a_kept_column_that_names_people_is_warned_of(protect):
     assert pl.read_csv("release.csv").columns[4:] == ["kind", "card"]
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("name", "value"), [("*", float("inf")), ("card", "9" * 22), ("list", [1]), ("empty", None)]
+)
+def test_any_name_and_value_can_be_kept(name, value):
+    city = tracerisk.datasets.city(5)
+    column = pl.Series(name, [value] * city.records)
+    result = tracerisk.protect(replace(city, extra=pl.DataFrame([column])), "grid:1km,time:1h", keep=name)
+    assert result.table.get_column(name).equals(column)
+
+
 def test_laplace_states_its_epsilon_and_its_limit(protect):
     shown = " ".join(protect("--out", "release.csv", spec="laplace:200m").stdout.split())
     assert "epsilon of 10 per km. That does not hold for a whole trace" in shown

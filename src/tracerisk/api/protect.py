@@ -119,7 +119,9 @@ def _with_only(traces: Traces, columns: list[str]) -> Traces:
     extra = pl.DataFrame() if traces.extra is None else traces.extra
     if missing := [name for name in columns if name not in extra]:
         raise InputError(f"--keep {missing[0]}: the data has no such further column. Check its name.")
-    return replace(traces, extra=extra[columns] if columns else None)
+    return replace(
+        traces, extra=pl.DataFrame([extra.get_column(name) for name in columns]) if columns else None
+    )
 
 
 def _epsilon_per_km(protection: Protection) -> float | None:

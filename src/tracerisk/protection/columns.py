@@ -25,9 +25,11 @@ def refuse_copies(original: Traces, blur: Blur) -> None:
             raise InputError(f"--keep {column.name}: the release has its own column of that name. Rename it.")
         if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object, pl.Duration):
             continue
-        present = rows[column.is_not_null().to_numpy()]
+        # Polars takes some names for patterns.
+        values = column.alias("value")
+        present = rows[values.is_not_null().to_numpy()]
         person = np.searchsorted(original.offsets, present, side="right") - 1
-        text = column.drop_nulls().cast(pl.String)
+        text = values.drop_nulls().cast(pl.String)
         time_s = original.time_us[present] / SECOND_US
         copies = {
             "ids": _mostly((text == original.ids.gather(person)).to_numpy()),
@@ -58,7 +60,7 @@ def _decimals(text: pl.Series) -> Iterator[Floats]:
 
 def _clocks_s(text: pl.Series) -> Iterator[Floats]:
     """Each way of reading the values as seconds; NaN where a value does not read so."""
-    number = text.cast(pl.Float64, strict=False).to_numpy()
+    number = text.cast(pl.Float64, strict=False).clip(-1e30, 1e30).to_numpy()
     yield from (number * unit_s for unit_s in _EPOCH_UNITS_S)
     stamp = text.str.slice(0, 19).str.replace("T", " ").str.to_datetime("%Y-%m-%d %H:%M:%S", strict=False)
     yield stamp.dt.epoch("s").cast(pl.Float64).to_numpy()
@@ -66,5 +68,5 @@ def _clocks_s(text: pl.Series) -> Iterator[Floats]:
 
 def _keeps_pace(clock_s: Floats, time_s: Floats) -> bool:
     """Whether a clock advances as the times do, whatever its zone or origin."""
-    ticks = np.abs(np.diff(time_s)) > 2
-    return _mostly(np.abs(np.diff(clock_s - time_s))[ticks] <= 1)
+    elapsed_s = np.diff(time_s)
+    return _mostly(np.abs(np.diff(clock_s) - elapsed_s)[np.abs(elapsed_s) > 2] <= 1)
