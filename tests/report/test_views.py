@@ -42,6 +42,15 @@ def test_rounding_never_reaches_all_or_none_and_intervals_only_widen():
     assert dots == [1, 99]
 
 
+@pytest.mark.parametrize(
+    ("days", "period"), [(0.0, "within an hour"), (0.08, "over 2 hours"), (27.92, "over 28 days")]
+)
+def test_the_period_is_no_more_exact_than_the_document(days, period):
+    audit = documents.stored()
+    audit["data"]["days"] = days
+    assert all(f"15,087 records {period}" in text for text in views(audit))
+
+
 def test_every_attack_and_every_step_has_its_words():
     assert {name: attacks.ATTACKERS[name].criterion for name in TRIALS} == {
         name: trial.criterion for name, trial in TRIALS.items()

@@ -95,7 +95,9 @@ def next_steps(document: Document) -> Iterator[Step]:
             "columns out."
         )
     if verdict and not verdict["passed"] and verdict["lowest_showable"] > verdict["max_risk"]:
-        yield Step(f"Include more {plural(audit['unit'])}: this crowd is too small to show so low a risk.")
+        yield Step(
+            f"Audit a larger crowd: with so few {plural(audit['unit'])}, so low a risk cannot be shown."
+        )
     if audit["partial"]:
         options = {**_release(audit), **_threshold(document), **_attacker(document), "out": "whole-audit"}
         yield Step("Run every attack before you decide.", _command("audit", document, options))

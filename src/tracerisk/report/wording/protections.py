@@ -17,7 +17,7 @@ STEPS = {
     "sample": "{} of the records kept",
     "trim": "no records within {} of a main stay",
     "rotate": "a new pseudonym after {}",
-    "suppress": "no records that fewer than {} share",
+    "suppress": "no place and time with a crowd of fewer than {}",
 }
 _UTILITY = {
     "density": "The density map",

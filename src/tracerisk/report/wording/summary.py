@@ -38,8 +38,9 @@ def subject(document: Document) -> str:
 
 def extent(document: Document) -> str:
     data = document["data"]
-    period = f" over {duration(data['days'] * 86_400)}" if data["days"] else ""
-    return f"{count(data['people'], document['unit'])}, {count(data['records'], 'record')}{period}"
+    hours = round(data["days"] * 24)
+    period = f"over {duration(hours * 3600)}" if hours else "within an hour"
+    return f"{count(data['people'], document['unit'])}, {count(data['records'], 'record')} {period}"
 
 
 def leading(audit: Document) -> Document:
