@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from tracerisk.assessment.curves import trace_curves
-from tracerisk.assessment.figures import CannotRun, Outcome
+from tracerisk.assessment.figures import CannotRun, Outcome, whole_percent
 from tracerisk.assessment.findings import telling_columns
 from tracerisk.assessment.foreign.mechanism import Measured
 from tracerisk.assessment.foreign.staging import stage
@@ -132,8 +132,8 @@ def _notes(scene: Scene, outcomes: Mapping[str, Outcome]) -> Iterator[str]:
         0.5, 2 * exact.chance.mean()
     ):
         yield (
-            f"The times are a cause: on their own they identify {exact.variants['time']:.0%} of the "
-            "targets. No noise "
+            f"The times are a cause: on their own they identify {whole_percent(exact.variants['time'])} of "
+            "the targets. No noise "
             "on positions changes that. Round the times too, with a step such as time:1h or time:1d."
         )
     if scene.source is None and all(o.estimate().interval[0] <= o.chance.mean() for o in outcomes.values()):

@@ -7,12 +7,12 @@ from typing import Any
 from tracerisk import __version__
 from tracerisk.assessment.auditing import audit_protection, run_trials, summarise
 from tracerisk.assessment.figures import Outcome
-from tracerisk.assessment.ladder import COMMON, ladders
+from tracerisk.assessment.ladder import COMMON, TRIM, ladders
 from tracerisk.assessment.options import Options
 from tracerisk.assessment.results import SCHEMA, Audit, DataSummary, Input, plain
 from tracerisk.assessment.scene import Scene
 from tracerisk.assessment.study import Study
-from tracerisk.assessment.trials import TRIALS
+from tracerisk.assessment.trials import INFERENCE, TRIALS
 from tracerisk.assessment.verdict import Attack, Risk, Skipped, judge, risk_of
 from tracerisk.core.errors import InputError
 from tracerisk.core.progress import task
@@ -112,14 +112,23 @@ class _Search:
     def climb(self, rungs: Sequence[str]) -> None:
         """Bisect for the first rung that passes. A coarser grid is taken to lower both risk and utility."""
         low, high = 0, len(rungs) - 1
-        if self.audit(rungs[high], whole=False) is False:
+        if self._fails(rungs[high]):
             return
         while low < high:
             middle = (low + high) // 2
-            if self.audit(rungs[middle], whole=False) is False:
+            if self._fails(rungs[middle]):
                 low = middle + 1
             else:
                 high = middle
+
+    def _fails(self, rung: str) -> bool:
+        """Where nothing but the homes gives people away, trimming around them gets its chance."""
+        if self.audit(rung, whole=False) is not False:
+            return False
+        attacks = self.tried[str(parse_spec(rung))].attacks
+        if {attack.criterion for attack in attacks if attack.interval[1] > self.max_risk} == {INFERENCE}:
+            return self.audit(f"{TRIM},{rung}", whole=False) is False
+        return True
 
     def ranked(self) -> list[Candidate]:
         return sorted(self.tried.values(), key=lambda candidate: -candidate.utility.score)

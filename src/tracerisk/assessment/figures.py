@@ -20,6 +20,11 @@ def wilson(rate: float, trials: int) -> tuple[float, float]:
     return (middle - reach if rate > 0 else 0.0), (middle + reach if rate < 1 else 1.0)
 
 
+def whole_percent(share: float) -> str:
+    """A share for a sentence. Nearly all is not rounded up to all."""
+    return f"{share if share >= 1 else min(share, 0.99):.0%}"
+
+
 @dataclass(frozen=True)
 class Estimate:
     """The share of targets that an attack found."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import polars as pl
 
+from tracerisk.assessment.figures import whole_percent
 from tracerisk.core.arrays import Ints
 from tracerisk.core.traces import Traces
 
@@ -22,11 +23,11 @@ def kept_ids(original: Traces, release: Traces, owner: Ints) -> Iterator[str]:
     same = sum(pseudonym == user for pseudonym, user in pairs)
     made_from = sum(_gives_away(pseudonym, user) for pseudonym, user in pairs)
     if same > min(_CHANCE_MATCHES, len(pairs) / 2):
-        yield f"The release keeps the original ids, in {same / len(pairs):.0%} of its traces."
+        yield f"The release keeps the original ids, in {whole_percent(same / len(pairs))} of its traces."
     elif made_from > len(pairs) / 4:
         yield (
             f"The release's pseudonyms contain the original ids or plain hashes of them, in "
-            f"{made_from / len(pairs):.0%} of its traces."
+            f"{whole_percent(made_from / len(pairs))} of its traces."
         )
 
 
@@ -43,11 +44,14 @@ def telling_columns(extra: pl.DataFrame | None, owner: Ints, unit: str) -> dict[
     """The further columns whose values mostly belong to one person each. ``owner`` has an entry a record."""
     found = {}
     for column in extra if extra is not None else ():
-        values = pl.DataFrame({"value": column.hash(), "owner": owner}).filter(column.is_not_null())
+        # Under its own name, Polars might take a column for a pattern.
+        value = column.alias("value")
+        values = pl.DataFrame({"value": value.hash(), "owner": owner}).filter(value.is_not_null())
         single = values.group_by("value").agg(single=pl.col("owner").min() == pl.col("owner").max())["single"]
         if len(single) and (share := single.sum() / len(single)) > 0.5:
             found[column.name] = (
-                f"The release's column {column.name} names one {unit} in {share:.0%} of its values."
+                f"The release's column {column.name} names one {unit} in {whole_percent(share)} of its "
+                "values."
             )
     return found
 
@@ -55,6 +59,7 @@ def telling_columns(extra: pl.DataFrame | None, owner: Ints, unit: str) -> dict[
 def copied_traces(changes: Mapping[str, float], unit: str) -> Iterator[str]:
     for change, share in changes.items():
         yield (
-            f"Of the traces tested, {share:.0%} match their originals under {change} for each {unit}. The "
+            f"Of the traces tested, {whole_percent(share)} match their originals under {change} for each "
+            f"{unit}. The "
             "attacks did not undo it, but an attacker can: the pattern of a trace is unchanged."
         )

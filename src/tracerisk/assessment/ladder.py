@@ -9,6 +9,8 @@ from tracerisk.protection.steps import RoundTime
 
 COMMON = ("gaussian:200m", "grid:1km,time:1h")
 """Protections that people often trust, tried so that the report shows what they leave."""
+TRIM = "trim:2km"
+"""Wide enough for a hole's centre to lie well over 250 m from the home."""
 
 _GRIDS_M = (250, 500, 1000, 2000, 5000, 10_000, 25_000, 100_000, 500_000, 2_500_000, 20_000_000)
 _THINNINGS = ("", "rotate:1d", "sample:10%", "rotate:1h", "sample:10%,rotate:1h", "sample:1%")

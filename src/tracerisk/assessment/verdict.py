@@ -97,4 +97,4 @@ def judge(attacks: Sequence[Attack], max_risk: float, *, findings: int, partial:
 
 
 def _percent(share: float) -> str:
-    return f"{share * 100:.3g}%"
+    return f"{share * 100:.4g}%"
