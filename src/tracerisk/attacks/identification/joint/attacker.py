@@ -22,11 +22,17 @@ from tracerisk.core.blocks import run_blocks, spans_by_cost
 from tracerisk.core.blur import Blur
 from tracerisk.core.candidates import Candidates
 from tracerisk.core.traces import Traces
+from tracerisk.core.units import SECOND_US
 
 _SEARCHES = 4
 _SURE = 0.9
+_PROGRESS = 0.1
 _BLOCK_POINTS = 1000
-_BLOCK_HITS = 4_000_000
+_BLOCK_HITS = 2_000_000
+_HINT_HITS = 20_000_000
+
+_Found = tuple[Ints, Floats, Floats]
+"""The arguments of ``Shortlists.of``."""
 
 
 class Attacker:
@@ -52,7 +58,7 @@ class Attacker:
             knowledge = replace(knowledge, blur=replace(knowledge.blur, noises=noises))
         graph = None if knowledge.meetings is None else Graph.of(knowledge.meetings)
         search = _Search(self._scene, knowledge, plan(self._scene, knowledge, graph, top))
-        lists = search.shortlist(np.arange(len(knowledge.ids)))
+        lists = Shortlists.of(*search.shortlist(np.arange(len(knowledge.ids))))
         if graph is not None and len(graph.time_us):
             lists = search.with_meetings(graph, lists, present)
         return decide(lists, self.release.people, top, present)
@@ -78,7 +84,7 @@ class _Search:
         self.profiles = None if history is None else Profiles.of(scene, knowledge, history)
         self.leads = self.profiles.leads(chosen.size) if self.profiles and chosen.size < self.traces else None
 
-    def shortlist(self, people: Ints, hints: Hints | None = None, probe: Probe | None = None) -> Shortlists:
+    def shortlist(self, people: Ints, hints: Hints | None = None, probe: Probe | None = None) -> _Found:
         """List traces for some of the people, scored by their sightings and profiles."""
         seen, size = self.plan.seen, self.plan.size
         points = np.ones(len(people)) + (np.diff(seen.offsets)[people] if seen else 0)
@@ -87,8 +93,9 @@ class _Search:
         budget = np.clip(_BLOCK_HITS / max(self.plan.hits, size), 1, _BLOCK_POINTS)
         blocks = [self._inquiry(people[slice(*span)], hints) for span in spans_by_cost(points, budget)]
         shared = self.plan.model, probe, self.traces, size
-        lists = Shortlists.stack(run_blocks(_shortlist, blocks, *shared, label="Searching the release"))
-        return lists.plus(self.profiles.score(people, lists.index)) if self.profiles else lists
+        found = run_blocks(_shortlist, blocks, *shared, label="Searching the release")
+        index, score, others = map(np.concatenate, zip(*found, strict=True))
+        return index, score + self.profiles.score(people, index) if self.profiles else score, others
 
     def _inquiry(self, people: Ints, hints: Hints | None) -> _Inquiry:
         leads, hinted = [], None
@@ -108,33 +115,38 @@ class _Search:
         """Pass beliefs, then search again for those still in doubt where their companions place them."""
         solution = propagate(self.scene, graph, lists, present)
         for _ in range(_SEARCHES if self.plan.size < self.traces else 0):
-            doubtful = solution.chance.max(1) < _SURE
-            hints = solution.hints(graph, doubtful)
-            if not len(hints.owner) or solution.failure > 0.9:
+            sure = solution.chance.max(1) >= _SURE
+            hints = solution.hints(graph, ~sure)
+            if not len(hints.owner) or solution.failure > _SURE:
                 break
-            probe = self.scene.probe(
-                solution.observation.encounters.spread,
-                2 * graph.window_us + 1_000_000,
-                self.scene.crowd is not None,
-            )
+            spread, window_us = solution.observation.encounters.spread, 2 * graph.window_us + SECOND_US
+            probe = self.scene.probe(spread, window_us, self.scene.crowd is not None)
+            few = hints.points.take(slice(None, None, len(hints.owner) // 16 + 1))
+            hits = len(_scan_around(probe, few).person) // len(few.lat) + 1
+            # Where hints find whole crowds, only the surest are worth following.
+            hints = hints.surest((_HINT_HITS + self.scene.traces.records) // (hits + self.plan.hits))
             people = np.unique(hints.owner)
-            lists = lists.updated(people, self.shortlist(people, hints, probe))
+            if len(people) < _PROGRESS * np.count_nonzero(~sure) or not len(people):
+                break
+            lists = lists.updated(people, *self.shortlist(people, hints, probe)[:2])
             solution = propagate(self.scene, graph, lists, present)
-            if (solution.chance.max(1) >= _SURE).mean() < 1.02 * (1 - doubtful.mean()):
+            if np.count_nonzero(solution.chance.max(1) < _SURE) > (1 - _PROGRESS) * np.count_nonzero(~sure):
                 break
         return solution.lists
 
 
-def _shortlist(
-    inquiry: _Inquiry, model: Model | None, probe: Probe | None, traces: int, size: int
-) -> Shortlists:
+def _scan_around(probe: Probe, points: Points) -> Hits:
+    return probe.scan(points._replace(time_us=points.time_us - probe.width_us // 2))
+
+
+def _shortlist(inquiry: _Inquiry, model: Model | None, probe: Probe | None, traces: int, size: int) -> _Found:
     votes = inquiry.leads
     if inquiry.hinted and probe:
         owner, points, odds = inquiry.hinted
-        hits = probe.scan(points._replace(time_us=points.time_us - probe.width_us // 2))
+        hits = _scan_around(probe, points)
         votes = [*votes, Votes(hits, odds / np.maximum(hits.mean, 1e-300), owner)]
     if inquiry.seen and model:
         index, others, explanations = model.search(inquiry.seen, size, votes)
-        return Shortlists(index, inquiry.seen.sum(np.log(explanations.ratios(model.weights)[0])), others)
+        return index, inquiry.seen.sum(np.log(explanations.ratios(model.weights)[0])), others
     index, others = elect(votes, inquiry.people, traces, size)
-    return Shortlists(index, np.zeros(index.shape), others)
+    return index, np.zeros(index.shape), others

@@ -99,17 +99,15 @@ class Lookup:
             )
         return cls(layout, Entries(*(column[:count] for column in entries)), traces.people, width_us)
 
-    @property
-    def budget(self) -> int:
-        """The most entries that one point looks at, from its own row of cells outward."""
-        return max(60_000, self.people // 4)
+    def scan(self, points: Points, spread: Spread, width_us: int, budget: int) -> Hits:
+        """The density of each point, per second and square metre, under the traces that come near it.
 
-    def scan(self, points: Points, spread: Spread, width_us: int) -> Hits:
-        """The density of each point, per second and square metre, under the traces that come near it."""
+        Where more than ``budget`` entries are within reach, the nearest count.
+        """
         count = len(points.lat)
-        room = count * min(self.people, self.budget)
+        room = count * min(self.people, budget)
         hits = Hits(np.zeros(count + 1, np.int64), np.empty(room, np.int32), np.empty(room), np.zeros(count))
-        scratch = np.empty((len(BATCH), self.budget)), np.empty(self.budget), np.empty(self.budget, np.int32)
+        scratch = np.empty((len(BATCH), budget)), np.empty(budget), np.empty(budget, np.int32)
         _scan(
             self.layout,
             self.entries,
@@ -195,7 +193,12 @@ def _scan(
     count = 0
     for q in range(len(points.lat)):
         where = points.time_us[q], points.lat[q], points.lon[q], points.cosine[q]
-        found = _collect(layout, entries, where, spread.reach_m / DEGREE_M, asked_us, released_us, scratch)
+        reach_deg = spread.reach_m / DEGREE_M
+        for _ in range(2):
+            found, covered = _collect(layout, entries, where, reach_deg, asked_us, released_us, scratch)
+            if covered > 0.7:
+                break
+            reach_deg *= np.sqrt(covered)
         weigh(spread, points, q, batch, found)
         for i in range(found):
             value = batch[DENSITY, i] * weight[i]
@@ -221,15 +224,19 @@ def _collect(
     asked_us: int,
     released_us: int,
     scratch: tuple[Floats, Floats, Ints],
-) -> int:
-    """Copy the entries within reach, weighted by the time that they share with the point, while there is room."""
+) -> tuple[int, float]:
+    """Copy the entries within reach, row by row outward, weighted by the time that they share with the point.
+
+    Return their number, and the share of the rows that there was room for.
+    """
     key, person, weight, delay_us, small = entries
     batch, found_weight, found_person = scratch
     time_us, lat, lon, cosine = where
     height, since_us, found = layout.height_deg, time_us - layout.origin_us, 0
     first_bucket = max((since_us - released_us + 1) // layout.bucket_us, 0)
     last_bucket = min((since_us + asked_us - 1) // layout.bucket_us, layout.buckets - 1)
-    for step in range(2 * int(reach_deg / height) + 3):
+    steps = 2 * int(reach_deg / height) + 3
+    for step in range(steps):
         row = int(np.floor(lat / height)) + ((step + 1) // 2 if step % 2 else -(step // 2))
         if (
             not 0 <= row - layout.first_row < layout.rows
@@ -256,4 +263,6 @@ def _collect(
                     batch[LEVEL, found] = small[e, 2]
                     found_weight[found], found_person[found] = weight[e] * shared_us, person[e]
                     e, found = e + 1, found + (shared_us > 0)
-    return found
+        if found == len(found_person):
+            return found, (step + 1) / steps
+    return found, 1.0

@@ -34,6 +34,10 @@ _ROUNDS = 40
 # Distance grows with time to a power between that of a random walk and that of a straight line.
 _GROWTH = 0.75
 _NEIGHBOURS = 3
+_RECENT = 5
+_AROUND_M = 100.0, 4000.0
+_BYSTANDERS = 256
+_MOST_APPEAL = 100.0
 
 
 class Drift(NamedTuple):
@@ -51,6 +55,8 @@ class Drift(NamedTuple):
     """The usual error of a gap."""
     soon_s: float
     near_s: float
+    bystanders: Floats
+    """The latitudes and longitudes of some records, which show how the crowd thins out around a point."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +67,7 @@ class Movement:
     scales_m: Floats
     gap_us: int
     """The median gap between a person's distinct times."""
+    bystanders: Floats
 
     @classmethod
     def of(cls, release: Traces, noise_m: float, plane: Plane) -> "Movement":
@@ -82,7 +89,13 @@ class Movement:
         gaps, seen = np.arange(_GAPS), np.flatnonzero(steps.sum(1) >= _LEAST_STEPS)
         like = seen[np.abs(gaps[:, None] - seen).argmin(1)] if len(seen) else gaps
         scales_m = _SCALES_M * 2 ** (_GROWTH * np.minimum(gaps - like, 4))[:, None]
-        return cls(weights[like], scales_m, int(np.median(gap_us)) if len(at) else HOUR_US)
+        some = np.linspace(0, release.records - 1, _BYSTANDERS).astype(np.int64)
+        return cls(
+            weights[like],
+            scales_m,
+            int(np.median(gap_us)) if len(at) else HOUR_US,
+            np.array([lat[some], lon[some]]),
+        )
 
     def usual_step_m(self, gap_us: float) -> float:
         """The scale that three in four steps over this gap stay within."""
@@ -91,13 +104,16 @@ class Movement:
 
     def drift(self, both_m: float, released_m: float, shift_us: int, unsure_us: float) -> Drift:
         """Add noise to the steps: ``both_m`` in all, of which ``released_m`` is the record's."""
-        variances = self.scales_m**2 + both_m**2
-        moved = self.weights * (self.scales_m > both_m / 2)
+        around = (_AROUND_M[0] <= _SCALES_M) & (_AROUND_M[1] >= _SCALES_M)
+        variances = np.vstack([self.scales_m, _SCALES_M]) ** 2 + both_m**2
+        moved = np.vstack([self.weights * (self.scales_m > both_m / 2), around / around.sum()])
         table = (moved[..., None] * _normal(variances)).sum(1)
         noisy = (moved * released_m**2 / variances**2).sum(1) / ((moved / variances).sum(1) + 1e-300)
         near_s = max(self.gap_us, unsure_us) / SECOND_US
         soon_s = max(min(near_s / 8, 1200), unsure_us / SECOND_US)
-        return Drift(table, 1 - moved.sum(1), noisy, shift_us, unsure_us / SECOND_US, soon_s, near_s)
+        return Drift(
+            table, 1 - moved.sum(1), noisy, shift_us, unsure_us / SECOND_US, soon_s, near_s, self.bystanders
+        )
 
 
 def _normal(variances: Floats) -> Floats:
@@ -118,6 +134,27 @@ def _square_bin(square: Floats | float) -> Floats:
 
 
 @kernel
+def _appeal(
+    bystanders: Floats, lat: float, lon: float, cosine: float, crowd: float, typical: float, appeal: Floats
+) -> None:
+    """How much denser the ``crowd`` is at a point than within each distance of it.
+
+    People keep to streets and venues, so a step ends at a busy spot more often than its length alone says.
+    """
+    for square in range(len(appeal)):
+        appeal[square] = 0.0
+    for b in range(bystanders.shape[1]):
+        east_m, north_m = offset_m(lat, lon, cosine, bystanders[0, b], bystanders[1, b])
+        appeal[int(_square_bin((east_m**2 + north_m**2) / 2))] += 1 / bystanders.shape[1]
+    within = 0.0
+    for square in range(len(appeal)):
+        within, area = within + appeal[square], 2 * np.pi * _SQUARES[square]
+        # Where the sample is too thin to show it, the crowd is taken to lie along a line.
+        share = max(within, crowd * np.sqrt(area / typical))
+        appeal[square] = min(max(crowd * area / (share + 1e-300), 1.0), _MOST_APPEAL)
+
+
+@kernel
 def between_records(
     offsets: Ints,
     time_us: Ints,
@@ -128,15 +165,20 @@ def between_records(
     drift: Drift,
     spread: Spread,
     points: Points,
+    crowd: Floats,
     traces: Ints,
 ) -> Floats:
     """For each point and each of its ``traces``: the density of its time at two scales, and of its place.
 
     The place is explained by the record before, by the record after, or by the line between them.
     """
-    parts = np.zeros((3, traces.shape[0], traces.shape[1]))
+    parts = np.zeros((4, traces.shape[0], traces.shape[1]))
     batch, still = np.zeros((len(BATCH), 3 * traces.shape[1])), np.zeros(3 * traces.shape[1])
+    appeal = np.zeros(len(_SQUARES))
     for q in range(traces.shape[0]):
+        _appeal(
+            drift.bystanders, points.lat[q], points.lon[q], points.cosine[q], crowd[q], spread.typical, appeal
+        )
         when_us = points.time_us[q] + drift.shift_us
         for k in range(traces.shape[1]):
             start, stop = offsets[traces[q, k]], offsets[traces[q, k] + 1]
@@ -145,6 +187,12 @@ def between_records(
                 gap_s = abs(time_us[j] - when_us) / SECOND_US
                 parts[0, q, k] += drift.soon_s / (2 * (drift.soon_s + gap_s) ** 2 * (stop - start))
                 parts[1, q, k] += drift.near_s / (2 * (drift.near_s + gap_s) ** 2 * (stop - start))
+            first, last = max(at - _RECENT, start), min(at + _RECENT, stop)
+            for j in range(first, last):
+                east_m, north_m = offset_m(points.lat[q], points.lon[q], points.cosine[q], lat[j], lon[j])
+                square = int(_square_bin(east_m**2 + north_m**2))
+                thinner = (points.crowd[q] * rarity[j]) ** drift.noisy[-1] if len(rarity) else 1.0
+                parts[3, q, k] += drift.table[-1, square] * appeal[square] * thinner / (last - first)
             before, after = max(at - 1, start), min(at, stop - 1)
             since_s = abs(when_us - time_us[before]) / SECOND_US + drift.unsure_s
             until_s = abs(time_us[after] - when_us) / SECOND_US + drift.unsure_s
@@ -163,7 +211,8 @@ def between_records(
                     share = (1 - on_line) * (along if anchor == 2 else 1 - along)
                 thinner = points.crowd[q] * rarity[j] if len(rarity) else 1.0
                 east_m, north_m = offset_m(points.lat[q], points.lon[q], points.cosine[q], at_lat, at_lon)
-                moved = drift.table[gap, int(_square_bin(east_m**2 + north_m**2))]
+                square = int(_square_bin(east_m**2 + north_m**2))
+                moved = drift.table[gap, square] * appeal[square]
                 if thinner != 1:
                     moved *= thinner ** drift.noisy[gap]
                 parts[2, q, k] += share * moved

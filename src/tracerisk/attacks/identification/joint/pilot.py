@@ -18,6 +18,9 @@ _LONG = 600
 _PAIRS = 600_000
 _MEETINGS_PER_PERSON = 15
 _EXPLAINED = 0.9
+# Where sightings fit whole crowds and single out almost nobody, a glance at each does as well as a search.
+_HOPELESS = 0.005
+_CROWD = 4000
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,5 +64,7 @@ def plan(scene: Scene, knowledge: Knowledge, graph: Graph | None, top: int) -> P
     chance = np.exp(score - np.logaddexp(np.logaddexp.reduce(score, axis=1), others + score[:, -1])[:, None])
     if traces <= _LONG:
         chance = -np.sort(-chance)
+    if chance.max(1).mean() < _HOPELESS and explanations.hits > _CROWD:
+        return Plan(short, _CROWD, seen, model.glancing(_CROWD))
     settled = chance[:, :short].sum(1).mean() > 0.99 and long < traces
     return Plan(short if settled else long, explanations.hits, seen, model)

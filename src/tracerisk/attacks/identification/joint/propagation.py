@@ -25,9 +25,9 @@ from tracerisk.core.arrays import Floats, Ints
 from tracerisk.core.blocks import Span, run_blocks, spans_by_cost
 from tracerisk.core.jit import fast_kernel
 
-_ROUNDS = 20
-_DAMPING = 0.5
-_SETTLED = 0.003
+_ROUNDS = 16
+_DAMPING = 0.7
+_SETTLED = 0.04
 _FAILURES = np.array(
     [0.02, 0.04, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 1 - 1e-9]
 )
@@ -35,7 +35,7 @@ _PRIOR_MEETINGS = 4
 _FIRST_FAILURE = 0.15
 # Candidates whose chance is lower count as the crowd. The limit rises to keep a round within the budget.
 _LEAST_CHANCE = 0.004
-_ROUND_PAIRS = 20_000_000
+_ROUND_PAIRS = 25_000_000
 _BLOCK_PAIRS = 40_000
 _HINT_CHANCE = 0.1
 
@@ -47,6 +47,10 @@ class Hints:
     owner: Ints
     points: Points
     odds: Floats
+
+    def surest(self, count: int) -> "Hints":
+        rows = np.sort(np.argsort(-self.odds, kind="stable")[:count])
+        return Hints(self.owner[rows], self.points.take(rows), self.odds[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,18 +90,21 @@ def propagate(scene: Scene, graph: Graph, lists: Shortlists, present: float | No
     messages = np.zeros((len(pairs), 2, size), np.float32)
     blocks = spans_by_cost(np.diff(graph.offsets) * size, _BLOCK_PAIRS)
     failure, beliefs = _FIRST_FAILURE, Beliefs.of(lists, traces, present or beliefs.share)
-    chance, ends = np.exp(beliefs.log_chance), np.bincount(person, minlength=len(chance))
+    chance, records = np.exp(beliefs.log_chance), (observation.encounters.records >= 0).sum((1, 2))
+    others = records[np.arange(len(person)) ^ 1] + len(observation.encounters.bystanders)
+    work = np.bincount(person, size / 4 + others * np.maximum(records / size, 0.5), len(chance))
     for step in range(_ROUNDS):
         least = _LEAST_CHANCE
-        while least < 0.2 and ends @ (chance > least).sum(1) * size > _ROUND_PAIRS:
+        while least < 0.2 and work @ (chance > least).sum(1) > _ROUND_PAIRS:
             least *= 1.5
         shared = graph, lists.index, observation.encounters, beliefs.log_odds, messages, least, failure
         tests = np.concatenate(run_blocks(_pass, blocks, *shared, label="Passing beliefs", local=True))
         failure = _failure(tests[:, 0], tests[:, 1], _FIRST_FAILURE)
         solved = lists.plus(_sum_by(pairs.ravel(), messages.reshape(-1, size), len(chance)))
         beliefs = Beliefs.of(solved, traces, present or beliefs.share)
-        before, chance = chance, np.exp(beliefs.log_chance)
-        if step >= 2 and np.abs(chance - before).sum(1).mean() < _SETTLED:
+        before, chance = chance.max(1).mean(), np.exp(beliefs.log_chance)
+        sure = chance.max(1).mean()
+        if step and abs(sure - before) < _SETTLED * (min(sure, 1 - sure) + _SETTLED):
             break
     return Solution(solved, chance, observation, failure)
 

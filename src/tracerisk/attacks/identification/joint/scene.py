@@ -21,6 +21,8 @@ _BLOCK_RECORDS = 1_000_000
 
 # A lookup serves spreads and periods up to this many times wider or narrower than those that it was made for.
 _REUSE = 3.0
+_MOST_AT_HUBS = 500_000
+_BUDGETS = 60_000, 400_000
 
 
 def width_us(blur: Blur) -> int:
@@ -35,9 +37,11 @@ class Probe:
     lookup: Lookup
     spread: Spread
     width_us: int
+    budget: int
+    """The most entries that one point looks at."""
 
     def scan(self, points: Points) -> Hits:
-        return self.lookup.scan(points, self.spread, self.width_us)
+        return self.lookup.scan(points, self.spread, self.width_us, self.budget)
 
 
 class Scene:
@@ -110,7 +114,7 @@ class Scene:
         """Reports with this error, and what the crowd says of where they were truly made."""
         crowd = self.crowd_at(lat, lon) if self.uses_prior(error) else np.ones(len(lat))
         hubs = np.zeros((len(lat), 0), np.float32)
-        if self.crowd and self._uses_hubs(error):
+        if self.crowd and self._uses_hubs(error) and len(lat) <= _MOST_AT_HUBS:
             hubs = self.crowd.at_hubs(error, lat, lon)
         elsewhere = 1 - hubs.sum(1, dtype=float)
         return Points(
@@ -132,15 +136,16 @@ class Scene:
     def probe(self, spread: Spread, asked_us: int | None, prior: bool) -> Probe:
         """A way to look up points that stand for ``asked_us`` each; at any time if that is None."""
         released_us = width_us(self.blur) if asked_us else SECOND_US
+        budget = int(np.clip(2 * self.traces.people, *_BUDGETS))
         bucket_us = asked_us and asked_us + released_us
         for cell_m, made_us, made_prior, lookup in self._lookups:
             ratios = spread.sigma_m / cell_m, (bucket_us or 1) / (made_us or 1)
             if made_prior == prior and all(1 / _REUSE <= ratio <= _REUSE for ratio in ratios):
-                return Probe(lookup, spread, asked_us or SECOND_US)
+                return Probe(lookup, spread, asked_us or SECOND_US, budget)
         weight = np.repeat((1 / self.traces.counts).astype(np.float32), self.traces.counts)
         if prior:
             weight *= self.rarity
         cell_m = spread.reach_m / 4
         lookup = Lookup.of(self.traces, weight, self.level, cell_m, released_us, bucket_us)
         self._lookups.append((cell_m, bucket_us, prior, lookup))
-        return Probe(lookup, spread, asked_us or SECOND_US)
+        return Probe(lookup, spread, asked_us or SECOND_US, budget)

@@ -9,6 +9,8 @@ from tracerisk.core.arrays import Floats, Ints, offsets_of
 from tracerisk.core.candidates import offer
 from tracerisk.core.jit import kernel
 
+_LAST = 8
+
 
 @dataclass(frozen=True, eq=False)
 class Shortlists:
@@ -17,29 +19,24 @@ class Shortlists:
     index: Ints
     score: Floats
     """The log of each trace's likelihood ratio against the crowd."""
-    others: Floats
-    """The log of how many times the traces that are not listed together outweigh the last one."""
-
-    @property
-    def rest(self) -> Floats:
-        """The log of the sum of the ratios of the traces that are not listed, judged by the last few that are."""
-        rest: Floats = self.others + np.median(self.score[:, -5:], axis=1)
-        return rest
-
-    def plus(self, score: Floats) -> "Shortlists":
-        """The same lists with further, independent evidence."""
-        return Shortlists(self.index, self.score + score, self.others)
-
-    def updated(self, people: Ints, new: "Shortlists") -> "Shortlists":
-        """The lists with those of ``people`` replaced."""
-        lists = Shortlists(self.index.copy(), self.score.copy(), self.others.copy())
-        lists.index[people], lists.score[people], lists.others[people] = new.index, new.score, new.others
-        return lists
+    rest: Floats
+    """The log of the sum of the ratios of the traces that are not listed."""
 
     @classmethod
-    def stack(cls, blocks: list["Shortlists"]) -> "Shortlists":
-        columns = zip(*((block.index, block.score, block.others) for block in blocks), strict=True)
-        return cls(*map(np.concatenate, columns))
+    def of(cls, index: Ints, score: Floats, others: Floats) -> "Shortlists":
+        """Judge the rest by the last few traces listed, and by ``others`` as ``elect`` gives it."""
+        last = np.sort(score[:, -_LAST:], axis=1)[:, : _LAST - 1]
+        return cls(index, score, others + np.logaddexp.reduce(last, axis=1) - np.log(last.shape[1]))
+
+    def plus(self, score: Floats) -> "Shortlists":
+        """The same lists with further evidence, whose ratio for the average trace is 1."""
+        return Shortlists(self.index, self.score + score, self.rest)
+
+    def updated(self, people: Ints, index: Ints, score: Floats) -> "Shortlists":
+        """The lists with those of ``people`` replaced."""
+        lists = Shortlists(self.index.copy(), self.score.copy(), self.rest)
+        lists.index[people], lists.score[people] = index, score
+        return lists
 
 
 @dataclass(frozen=True, eq=False)

@@ -139,7 +139,7 @@ class Model:
             habits,
             passing,
         )
-        weights = np.append(np.array([kept, *[(1 - kept) / 3] * 3]) * (1 - _WRONG), _WRONG)
+        weights = np.append(np.array([kept, *[(1 - kept) / 4] * 4]) * (1 - _WRONG), _WRONG)
         return cls(records, gaps, weights, mean_share)
 
     def search(self, seen: Seen, size: int, hints: list[Votes]) -> tuple[Ints, Floats, Explanations]:
@@ -169,7 +169,7 @@ class Model:
                 Explanations(recorded[None], records.mean[None], np.full(len(owner), floor), hits),
             )
         at = gaps.traces
-        soon, near, place = between_records(
+        soon, near, place, around = between_records(
             at.offsets,
             at.time_us,
             at.lat,
@@ -179,13 +179,19 @@ class Model:
             gaps.drift,
             gaps.habits.spread,
             points,
+            habits.mean,
             listed,
         )
         habitual = densities_of(habits, listed, traces) * (near + seen.busy[:, None]) / 2
-        densities = np.array([recorded, soon * place, near * place, habitual])
+        densities = np.array([recorded, soon * place, near * place, near * around, habitual])
         usual = habits.mean * seen.busy
         crowd = np.array([records.mean, *(densities[1:].sum(2) / traces + usual * (1 - size / traces))])
         return index, others, Explanations(densities, crowd, usual / 2 + found[1][2] * seen.busy, hits)
+
+    def glancing(self, budget: int) -> "Model":
+        """The same model, looking at no more than ``budget`` entries of each index."""
+        gaps = self.gaps and replace(self.gaps, habits=replace(self.gaps.habits, budget=budget), passing=None)
+        return replace(self, records=replace(self.records, budget=budget), gaps=gaps)
 
     def _least(self, probe: Probe) -> float:
         """The crowd's density if a fraction of one record lay where nobody else's does."""
