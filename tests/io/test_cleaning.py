@@ -13,12 +13,26 @@ import tracerisk
 from tests.io.samples import BODY, CLEAN, FRAME, HEADER, RECORDS, good_rows, records, refused
 from tracerisk.core import sorting
 from tracerisk.io import limits
+from tracerisk.io.traces import read_several
 
 
 def test_rows_are_sorted_and_duplicates_counted_once(read):
     traces = read(HEADER + "".join(reversed(BODY.splitlines(True))) + BODY + "7,2024-04-02T12:00:00Z,1,2\n")
     assert records(traces) == sorted([*RECORDS, ("7", "2024-04-02T12:00:00", 1, 2)])
     assert traces.reading.set_aside == {"duplicate": 4}
+
+
+def test_duplicates_are_judged_without_further_columns_and_can_be_kept(file):
+    path = file("user,time,lat,lon,note\na,1700000000,1,2,first\na,1700000000,1,2,second\n")
+    once, twice = read_several([path, path], extra=[0, 1], repeats=[1])
+    assert (once.extra["note"].to_list(), once.reading.set_aside) == (["first"], {"duplicate": 1})
+    assert (twice.extra["note"].to_list(), twice.reading.set_aside) == (["first", "second"], {})
+
+
+def test_a_column_of_the_wrong_type_is_named_as_such():
+    endless = pl.Series([2**63 - 1] * 4).cast(pl.Datetime("us"))
+    with refused("type Datetime"):
+        tracerisk.read(FRAME.with_columns(lat=endless))
 
 
 @given(st.lists(st.tuples(*[st.integers(0, 3)] * 4), max_size=60), st.sampled_from([3, 1000]))

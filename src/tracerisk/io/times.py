@@ -1,6 +1,5 @@
 """What a column of times means."""
 
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -43,12 +42,11 @@ def joined(time: pl.Series, date: pl.Series | None = None, minute: pl.Series | N
 
 def chrono_pattern(time_format: str) -> str:
     """A pattern of Python's strptime, in the dialect of Polars."""
-    pattern = (
-        time_format.replace(".%f", "%.f").replace(",%f", ",%3f").replace("%:z", "%z").replace("%z", "%#z")
-    )
+    pattern = time_format
+    for python, chrono in (".%f", "%.f"), (",%f", ",%3f"), ("%f", "%6f"), ("%:z", "%z"), ("%z", "%#z"):
+        pattern = pattern.replace(python, chrono)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            parse_pattern(pl.Series(["2000"]), pattern)
+        parse_pattern(pl.Series(["2000"]), pattern)
         if any(year in pattern for year in ("%Y", "%y", "%F", "%D", "%G", "%c", "%+", "%s")):
             return pattern
     except pl.exceptions.PolarsError:

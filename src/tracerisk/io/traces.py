@@ -37,18 +37,26 @@ def read_traces(
 
 
 def read_several(
-    sources: Sequence[Source | None], *, extra: Collection[int] = (), **reading: Unpack[ReadOptions]
+    sources: Sequence[Source | None],
+    *,
+    extra: Collection[int] = (),
+    repeats: Collection[int] = (),
+    **reading: Unpack[ReadOptions],
 ) -> list[Traces | None]:
     """Read the traces of one command, each with the options that fit it. None stays None.
 
-    ``extra`` holds the positions of the sources whose further columns are kept.
+    ``extra`` holds the positions of the sources whose further columns are kept, and ``repeats`` of those
+    whose duplicates are: in a release with rounded times and places, equal rows count visits.
     """
     unread = {i: s for i, s in enumerate(sources) if s is not None and not isinstance(s, Traces)}
     given = parse_options(reading)
     options = dict(
         zip(unread, options_for_traces(list(unread.values()), given) if unread else [], strict=True)
     )
-    return [_read(s, options[i], i in extra) if i in unread else s for i, s in enumerate(sources)]
+    return [
+        _read(s, options[i], i in extra, keep_repeats=i in repeats) if i in unread else s
+        for i, s in enumerate(sources)
+    ]
 
 
 def _with_extra(traces: Traces, extra: bool | Sequence[str]) -> Traces:
@@ -60,13 +68,14 @@ def _with_extra(traces: Traces, extra: bool | Sequence[str]) -> Traces:
     return replace(traces, extra=pl.DataFrame([held[name] for name in dict.fromkeys(extra)]))
 
 
-def _read(source: Source, options: Options, extra: bool | Sequence[str]) -> Traces:
+def _read(
+    source: Source, options: Options, extra: bool | Sequence[str], *, keep_repeats: bool = False
+) -> Traces:
     reader = TableReader(source, TRACES, options, places_of(options), extra)
     with refusing(name_of(source)):
         traces = _sorted(reader)
-    repeats = _repeats(traces)
-    if count := int(repeats.sum()):
-        reader.tally.counts[DUPLICATE] = count
+    if not keep_repeats and (repeats := _repeats(traces)).any():
+        reader.tally.counts[DUPLICATE] = int(repeats.sum())
         traces = traces.keep(~repeats)
     return replace(traces, reading=reader.report(*_doubts(traces.ids)))
 

@@ -10,7 +10,7 @@ _BLANK = r"^\s*(?i:|na|n/a|#n/a|<na>|nan|nat|null|none|nil|point empty|\\N|-|\?)
 
 
 def as_text(column: pl.Series) -> pl.Series:
-    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Duration):
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Duration, pl.Datetime):
         raise InputError(f"A column that is needed holds values of type {column.dtype}. Check --columns.")
     if column.dtype != pl.Binary:
         return column.cast(pl.String)
