@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from tracerisk.core.arrays import Floats, Ints
+from tracerisk.core.runs import changes_in
 from tracerisk.core.units import DEGREE_M
 
 AXIS_BITS = 24
@@ -43,8 +44,4 @@ def level_of(size_m: float) -> int:
 
 def run_starts(*columns: Ints) -> Ints:
     """Where each run of equal rows begins."""
-    new = np.zeros(len(columns[0]), bool)
-    new[:1] = True
-    for column in columns:
-        new[1:] |= column[1:] != column[:-1]
-    return np.flatnonzero(new)
+    return np.flatnonzero(changes_in(*columns))

@@ -1,28 +1,48 @@
 """Rank, weigh and decide."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from tracerisk.attacks.linkage.evidence.case import prepare
+from tracerisk.attacks.linkage.evidence.decision import final_log_odds, links
+from tracerisk.attacks.linkage.evidence.explanation import Grounds
 from tracerisk.attacks.linkage.evidence.features import Comparison
-from tracerisk.attacks.linkage.evidence.network import SHIPPED, Network
-from tracerisk.attacks.linkage.evidence.shortlist import Pairs, ranks_within
-from tracerisk.core.arrays import Floats, Ints, offsets_of
+from tracerisk.attacks.linkage.evidence.network import SHIPPED, Model, Network
+from tracerisk.attacks.linkage.evidence.periods import period_evidence, relations
+from tracerisk.attacks.linkage.evidence.rivals import logistic, standing
+from tracerisk.attacks.linkage.evidence.shortlist import NO_PAIRS, Pairs, ranks_within
+from tracerisk.attacks.linkage.evidence.tuning import tuned
+from tracerisk.core.arrays import Floats, Ints
 from tracerisk.core.blocks import run_blocks, spans
 from tracerisk.core.blur import EXACT, Blur
 from tracerisk.core.candidates import Candidates
-from tracerisk.core.matching import one_to_one
+from tracerisk.core.errors import InputError
+from tracerisk.core.progress import notice
 from tracerisk.core.traces import Traces
+from tracerisk.core.units import format_duration
+
+_BLOCK_PAIRS = 5_000
+# A known pair outweighs any evidence.
+_MOST_LOG_ODDS, _KNOWN_LOG_ODDS = 150.0, 190.0
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Links(Candidates):
-    clock_offset_us: int = 0
+    """Candidates whose ``score`` is the log odds of their ``probability``."""
+
+    clock_offset_us: int
+    """How far b's clock was found to be ahead of a's."""
+    pair: Ints = field(repr=False)
+    """Which of the pairs in ``grounds`` each candidate is."""
+    grounds: Grounds = field(repr=False)
 
     def explain(self, row: int, position: int = 0) -> dict[str, float]:
-        return {"places": float(self.score[row, position])}
+        """By kind of evidence, strongest first, the log ratio by which a candidate leads an average rival."""
+        if self.index[row, position] < 0:
+            raise InputError(f"Row {row} has no candidate at position {position} to explain.")
+        return self.grounds.explain(int(self.pair[row, position]))
 
 
 def rank(
@@ -35,22 +55,52 @@ def rank(
     blur: Blur = EXACT,
     model: Path = SHIPPED,
 ) -> Links:
-    """The ``top`` accounts of b for each account of a, or for each of ``rows``."""
-    case = prepare(a, b, rows, Pairs(*(known or (np.zeros(0, np.int64),) * 2)), blur, top)
-    u, v = case.pairs
-    blocks = [case.pairs.take(np.arange(*span)) for span in spans(len(u), 5000)]
-    parts = run_blocks(_score, blocks, case.comparison, Network.load(model), label="Weighing evidence")
-    score = np.concatenate([np.zeros(0), *parts]) - np.log(b.people)
-    chance = one_to_one(offsets_of(np.bincount(u, minlength=len(case.a_people))), v, score)
-    log_chance = np.log(chance + 1e-300).round(5)
-    position = ranks_within(u, log_chance)
-    kept = position < top
-    at = case.a_people[u[kept]], position[kept]
-    found, probability = Candidates.empty(a.people, top), np.zeros((a.people, top))
-    found.index[at], found.score[at], probability[at] = case.b_people[v[kept]], log_chance[kept], chance[kept]
-    asked = slice(None) if rows is None else rows
-    return Links(found.index[asked], found.score[asked], probability[asked], probability[asked] > 0.5001)
+    """The ``top`` accounts of b for each account of a, or for each of ``rows``.
+
+    ``known`` holds the indices in a and in b of pairs that are one person, ``blur`` is what is known to have
+    happened to b, and ``model`` is a file that ``experiments.evidence.fit`` wrote.
+    """
+    case = prepare(a, b, rows, NO_PAIRS if known is None else Pairs(*known), blur)
+    if offset_us := case.clock_offset_us:
+        side = "ahead of" if offset_us > 0 else "behind"
+        notice(
+            f"The second clock is {format_duration(abs(offset_us))} {side} the first. That is corrected for."
+        )
+    network, calibration = Model.load(model)
+    network, pairs = tuned(network, case), case.pairs
+    blocks = [pairs.take(slice(*span)) for span in spans(len(pairs.u), _BLOCK_PAIRS)] or [pairs]
+    parts = run_blocks(_weigh, blocks, case.comparison, network, label="Weighing evidence")
+    ratio, classes = (np.concatenate(part, axis=-1) for part in zip(*parts, strict=True))
+
+    certain = pairs.among(case.known)
+    log_odds = np.where(certain, _KNOWN_LOG_ODDS, (ratio - np.log(b.people)).clip(max=_MOST_LOG_ODDS))
+    periods = period_evidence(classes, pairs.u, log_odds)
+    table = standing(pairs, log_odds + periods, len(case.a_people), case.sizes)
+    score = np.where(certain, _KNOWN_LOG_ODDS, final_log_odds(pairs, table, calibration))
+
+    asked, again = np.unique(np.arange(a.people) if rows is None else rows, return_inverse=True)
+    pair = _best_pairs(case.a_people[pairs.u], score, asked, top)[again]
+    # Pair -1, of a row that is too short, takes the entry that is appended.
+    best = np.append(score, -np.inf)[pair]
+    return Links(
+        np.append(case.b_people[pairs.v], -1)[pair],
+        best,
+        np.where(pair < 0, 0, logistic(best)),
+        np.append(links(pairs, score), False)[pair],
+        clock_offset_us=offset_us,
+        pair=pair,
+        grounds=Grounds(case, network, periods),
+    )
 
 
-def _score(pairs: Pairs, comparison: Comparison, network: Network) -> Floats:
-    return network(comparison.features(*pairs))
+def _weigh(pairs: Pairs, comparison: Comparison, network: Network) -> tuple[Floats, Ints]:
+    return network(comparison.features(*pairs)), relations(comparison.a, comparison.b, pairs)
+
+
+def _best_pairs(person: Ints, score: Floats, asked: Ints, top: int) -> Ints:
+    """For each of the sorted people ``asked``, their ``top`` pairs, best first."""
+    position = ranks_within(person, score)
+    kept = np.flatnonzero((position < top) & np.isin(person, asked))
+    pair = np.full((len(asked), top), -1)
+    pair[np.searchsorted(asked, person[kept]), position[kept]] = kept
+    return pair

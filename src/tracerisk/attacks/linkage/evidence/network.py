@@ -1,4 +1,4 @@
-"""The fitted network that turns a pair's evidence into the log likelihood ratio of its being one person."""
+"""The fitted model: a network that weighs a pair's evidence, and a logistic step from its standing to a chance."""
 
 import json
 from pathlib import Path
@@ -14,23 +14,24 @@ SHIPPED = Path(__file__).with_name("model.json")
 
 
 class Network(NamedTuple):
-    """One hidden layer of rectified units."""
+    """One hidden layer of rectified units. Gives the log likelihood ratio of a pair's being one person."""
 
     weights: Floats
     """A row for each unit."""
     biases: Floats
     output: Floats
 
-    @classmethod
-    def load(cls, path: Path) -> "Network":
-        """Read a model. Its units are doubled with a and b swapped, so that their order does not matter."""
-        fields = json.loads(path.read_text())
-        weights, biases, output = (np.array(fields[name], np.float32) for name in cls._fields)
-        return cls(
-            np.ascontiguousarray(np.vstack([weights, weights[:, SWAPPED]])),
-            np.tile(biases, 2),
-            np.tile(output, 2) / 2,
-        )
+    def symmetric(self) -> "Network":
+        """The mean of this network and itself with a and b swapped, so that their order does not matter."""
+        weights = np.ascontiguousarray(np.vstack([self.weights, self.weights[:, SWAPPED]]))
+        return Network(weights, np.tile(self.biases, 2), np.tile(self.output, 2) / 2)
+
+    def plus(self, slopes: Floats, constant: float) -> "Network":
+        """This network with a linear term added, as two units of which one is always on."""
+        line = np.append(slopes, constant).astype(np.float32)
+        units = np.stack([line, -line])
+        output = np.append(self.output, np.array([1, -1], np.float32))
+        return Network(np.vstack([self.weights, units[:, :-1]]), np.append(self.biases, units[:, -1]), output)
 
     def __call__(self, features: Floats) -> Floats:
         scores = np.zeros(len(features))
@@ -38,12 +39,26 @@ class Network(NamedTuple):
         return scores
 
 
+class Model(NamedTuple):
+    network: Network
+    calibration: Floats
+    """A coefficient for each column of ``standing``, and then the constant."""
+
+    @classmethod
+    def load(cls, path: Path) -> "Model":
+        fields = json.loads(path.read_text())
+        network = Network(*(np.array(fields[name], np.float32) for name in Network._fields))
+        return cls(network.symmetric(), np.array(fields["calibration"]))
+
+
 @fast_kernel
 def _forward(features: Floats, weights: Floats, biases: Floats, output: Floats, scores: Floats) -> None:
-    # Not a matrix product: BLAS would start threads of its own.
+    # Not a matrix product: BLAS would start threads of its own, and its sums depend on a row's position.
     for row in range(len(features)):
+        score = 0.0
         for unit in range(len(biases)):
             total = biases[unit]
             for column in range(features.shape[1]):
                 total += weights[unit, column] * features[row, column]
-            scores[row] += output[unit] * max(total, np.float32(0))
+            score += output[unit] * max(total, np.float32(0))
+        scores[row] = score

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tracerisk.attacks.linkage.evidence.curve import run_starts
-from tracerisk.core.arrays import Floats, Ints
+from tracerisk.core.arrays import Bools, Floats, Ints
 from tracerisk.core.candidates import Candidates
 
 
@@ -29,11 +29,18 @@ class Pairs(NamedTuple):
         row, position = np.nonzero(index >= 0)
         return cls(rows[row], index[row, position])
 
+    def among(self, others: "Pairs") -> Bools:
+        """Which of these pairs are also in ``others``."""
+        return np.isin(self.u << 32 | self.v, others.u << 32 | others.v)
+
     def swapped(self) -> "Pairs":
         return Pairs(self.v, self.u)
 
-    def take(self, which: Ints) -> "Pairs":
+    def take(self, which: Ints | Bools | slice) -> "Pairs":
         return Pairs(self.u[which], self.v[which])
+
+
+NO_PAIRS = Pairs(np.zeros(0, np.int64), np.zeros(0, np.int64))
 
 
 def pooled(searches: Iterable[Candidates], top: int) -> Candidates:

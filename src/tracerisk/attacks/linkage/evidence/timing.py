@@ -14,7 +14,6 @@ CLOSE, APART, FAR, BEYOND_HABIT, BEYOND_CROWD = range(0, 5 * WINDOWS, WINDOWS)
 IMPOSSIBLE, SAME_TIME, BEST_MOMENT, ECHOED = range(5 * WINDOWS, 5 * WINDOWS + 4)
 MOMENT_COLUMNS = ECHOED + 1
 HABIT_COLUMNS = 4
-PERIOD_COLUMNS = 4
 
 MOST_RECORDS = 96
 _NEIGHBOURS, _MOST_NEIGHBOURS = 2, 16
@@ -93,15 +92,3 @@ def weigh_habits(a: Floats, b: Floats, out: Floats) -> None:
             norm_a += a[slot] * a[slot]
             norm_b += b[slot] * b[slot]
         out[2 * part], out[2 * part + 1] = product, product / np.sqrt(norm_a * norm_b)
-
-
-@fast_kernel
-def weigh_period(side: Side, u: int, other: Side, v: int, out: Floats) -> None:
-    """How an account's active period lies against the other's."""
-    times = side.time_us[side.records[u] : side.records[u + 1]]
-    start_us, stop_us = other.time_us[other.records[v]], other.time_us[other.records[v + 1] - 1]
-    span_us = max(times[-1], stop_us) - min(times[0], start_us) + 1.0
-    out[0] = max(min(times[-1], stop_us) - max(times[0], start_us), 0) / (times[-1] - times[0] + 1.0)
-    out[1] = max(start_us - times[-1], 0) / span_us
-    out[2] = max(start_us - times[0], 0) / span_us
-    out[3] = max(stop_us - times[-1], 0) / span_us

@@ -1,0 +1,76 @@
+"""The evidence on every shortlisted pair of a task, kept on disk for fitting."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from experiments.evidence.tasks import Task, training_tasks
+from tracerisk.attacks.linkage.evidence.case import prepare
+from tracerisk.attacks.linkage.evidence.periods import relations
+from tracerisk.attacks.linkage.evidence.shortlist import NO_PAIRS, Pairs
+from tracerisk.core.arrays import offsets_of, ranges
+
+
+@dataclass(frozen=True)
+class Lists:
+    """The pairs of each account of one service."""
+
+    order: np.ndarray
+    offsets: np.ndarray
+    found: np.ndarray
+    """The accounts whose partner is in their list."""
+    single: np.ndarray
+    """The accounts that have a list and no partner."""
+    others: int
+    """The number of accounts of the other service."""
+
+    def pairs_of(self, accounts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        counts = self.offsets[accounts + 1] - self.offsets[accounts]
+        return self.order[ranges(self.offsets[accounts], counts)], counts
+
+
+class Example:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with np.load(path) as saved:
+            self.source, self.weight = str(saved["source"]), float(saved["weight"])
+            self.pairs, self.partner = Pairs(saved["u"], saved["v"]), saved["partner"]
+            self.classes, self.sizes = saved["classes"], tuple(saved["sizes"].tolist())
+        self.right = self.partner[self.pairs.u] == self.pairs.v
+
+    def features(self) -> np.ndarray:
+        """Mapped anew on each call, so that the pages read are given back."""
+        return np.asarray(np.load(self.path.with_suffix(".npy"), mmap_mode="r"))
+
+    @cached_property
+    def lists(self) -> list[Lists]:
+        both = []
+        matched = np.flatnonzero(self.partner >= 0), self.partner[self.partner >= 0]
+        for group, paired, others in zip(self.pairs, matched, self.sizes[::-1], strict=True):
+            order, offsets = np.argsort(group, kind="stable").astype(np.int32), offsets_of(np.bincount(group))
+            both.append(Lists(order, offsets, group[self.right], np.setdiff1d(group, paired), others))
+        return both
+
+
+def _save(task: Task, source: str, weight: float, path: Path) -> None:
+    case = prepare(task.a, task.b, None, NO_PAIRS, task.blur)
+    np.save(path.with_suffix(".npy"), case.comparison.features(*case.pairs))
+    u, v = case.a_people[case.pairs.u].astype(np.int32), case.b_people[case.pairs.v].astype(np.int32)
+    classes = relations(case.comparison.a, case.comparison.b, case.pairs)
+    np.savez(
+        path, source=source, weight=weight, u=u, v=v, partner=task.partner, classes=classes, sizes=case.sizes
+    )
+
+
+def examples(data: Path, cache: Path) -> list[Example]:
+    """Every training task's example. Those that are already in ``cache`` are not made again."""
+    cache.mkdir(parents=True, exist_ok=True)
+    paths = []
+    for source, name, weight, task in training_tasks(data):
+        paths.append(cache / f"{source}.{name}.npz")
+        if not paths[-1].exists():
+            print(f"Comparing {source} {name}", flush=True)
+            _save(task, source, weight, paths[-1])
+    return [Example(path) for path in paths]

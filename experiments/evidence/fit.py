@@ -1,0 +1,71 @@
+"""Fit the model that ships, and one without each source of real linkage tasks."""
+
+import argparse
+import json
+from pathlib import Path
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from experiments.evidence.examples import Example, examples
+from experiments.evidence.tasks import SOURCE_OF, model_without
+from experiments.evidence.training import fit_network
+from tracerisk.attacks.linkage.evidence.network import SHIPPED, Network
+from tracerisk.attacks.linkage.evidence.periods import period_evidence
+from tracerisk.attacks.linkage.evidence.rivals import standing
+from tracerisk.attacks.linkage.evidence.shortlist import ranks_within
+from tracerisk.core.randomness import stream
+
+# Each task also counts with these shares of the partners removed from b, with these weights.
+REMOVED = {0.0: 2, 0.6: 1, 1.0: 1}
+PAIRS_A_WEIGHT, LEADING = 400, 3
+
+
+def _standings(example: Example, network: Network, rng: np.random.Generator):
+    """Samples of the leading pairs' standings, and whether each pair is right."""
+    ratio = network(example.features())
+    for share, weight in REMOVED.items():
+        gone = example.partner[(rng.random(len(example.partner)) < share) & (example.partner >= 0)]
+        sizes = example.sizes[0], example.sizes[1] - len(gone)
+        kept = np.flatnonzero(~np.isin(example.pairs.v, gone))
+        if sizes[1] < 50:
+            continue
+        log_odds = ratio[kept] - np.log(sizes[1])
+        log_odds += period_evidence(example.classes[:, kept], example.pairs.u[kept], log_odds)
+        plausible = np.flatnonzero(log_odds > -8)
+        plausible = plausible[np.argsort(example.pairs.u[kept[plausible]], kind="stable")]
+        pairs, right = example.pairs.take(kept[plausible]), example.right[kept[plausible]]
+        table = standing(pairs, log_odds[plausible], sizes[0], sizes)
+        leading = np.flatnonzero(ranks_within(pairs.u, table[:, 1]) < LEADING)
+        drawn = rng.choice(leading, int(PAIRS_A_WEIGHT * weight * example.weight) if len(leading) else 0)
+        yield table[drawn], right[drawn]
+
+
+def fit_calibration(network: Network, examples: list[Example]) -> np.ndarray:
+    rng = stream(0, "calibration")
+    samples = [sample for example in examples for sample in _standings(example, network.symmetric(), rng)]
+    fitted = LogisticRegression(max_iter=1000).fit(*map(np.concatenate, zip(*samples, strict=True)))
+    return np.append(fitted.coef_, fitted.intercept_)
+
+
+def fit(examples: list[Example], path: Path) -> None:
+    network = fit_network(examples)
+    fields = {**network._asdict(), "calibration": fit_calibration(network, examples)}
+    rounded = {name: values.astype(float).round(4).tolist() for name, values in fields.items()}
+    path.write_text(json.dumps(rounded, separators=(",", ":")) + "\n")
+    print(f"Wrote {path}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m experiments.evidence.fit", description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="the folder of research data sets")
+    parser.add_argument("--cache", type=Path, required=True, help="a folder with room for 5 GB of features")
+    options = parser.parse_args()
+    everything = examples(options.data, options.cache)
+    fit(everything, SHIPPED)
+    for source in sorted(set(SOURCE_OF.values())):
+        fit([example for example in everything if example.source != source], model_without(source))
+
+
+if __name__ == "__main__":
+    main()
