@@ -3,7 +3,8 @@
 import csv
 import io
 from collections.abc import Iterator
-from itertools import chain, zip_longest
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -89,34 +90,31 @@ def _unpadded(text: bytes, separator: str) -> bytes:
 
 def _parse(text: bytes, dialect: Dialect, line: int) -> pl.DataFrame:
     names = [*map(str, range(len(dialect.headers))), SURPLUS]
+    header = f"{dialect.separator.join(names)}\n".encode()
+    read = partial(pl.read_csv, separator=dialect.separator, schema=dict.fromkeys(names, pl.String))
     try:
-        header = f"{dialect.separator.join(names)}\n".encode()
-        return pl.read_csv(header + text, separator=dialect.separator, schema=dict.fromkeys(names, pl.String))
+        return read(header + text)
     except pl.exceptions.PolarsError:
-        rows = _parse_irregular(text.decode(), dialect.separator, line)
-    width = len(names) - 1
-    columns = zip_longest(
-        names, *([*row[:width], *[""] * (width - len(row)), "".join(row[width:])] for row in rows)
-    )
-    return pl.DataFrame([pl.Series(name, cells, pl.String).replace("", None) for name, *cells in columns])
+        return read(header + _regular(text.decode(), dialect, line))
 
 
-def _parse_irregular(text: str, separator: str, line: int) -> list[list[str]]:
-    """Polars takes neither long rows nor stray or backslashed quotes. The slower csv module does."""
+def _regular(text: str, dialect: Dialect, line: int) -> bytes:
+    """Polars takes neither long rows nor stray or backslashed quotes. The slower csv module mends them."""
+    separator, width = dialect.separator, len(dialect.headers)
     styles: list[dict[str, Any]] = [{}, {"escapechar": "\\"}]
     if separator == "\t":
         styles.append({"quoting": csv.QUOTE_NONE})
     good_lines = 0
     for style in styles:
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True, **style)
-        rows = []
+        writer = csv.writer(mended := io.StringIO(), delimiter=separator)
         try:
             for row in reader:
-                rows.append(row)
+                writer.writerow([*row[:width], "".join(row[width:])] if row else [])
                 good_lines = max(good_lines, reader.line_num)
         except csv.Error:
             continue
-        return rows
+        return mended.getvalue().encode()
     raise InputError(
         f"The row at line {line + good_lines} has a quote that does not close its field, or an endless "
         "field. The file may be truncated: mend that row, or export it again."
