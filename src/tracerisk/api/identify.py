@@ -154,7 +154,7 @@ def _check_periods(release: Traces, knowledge: Knowledge) -> None:
 def _joint(release: Traces, blur: Blur, knowledge: Knowledge) -> Candidates:
     from tracerisk.attacks.identification.joint import Attacker, interpret
 
-    blur, knowledge = interpret(release, blur, knowledge)
+    release, blur, knowledge = interpret(release, blur, knowledge)
     return Attacker(release, blur).identify(knowledge, top=1)
 
 

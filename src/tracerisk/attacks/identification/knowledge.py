@@ -24,11 +24,13 @@ class Meetings:
     """How far apart two people can be and still have met, such as the width of a cell."""
     window_us: int
     """How far from ``time_us`` the records that show a meeting can lie."""
+    in_slots: bool = False
+    """Whether the meeting may have been anywhere in that window, rather than at ``time_us``."""
 
 
 @dataclass(frozen=True, eq=False)
 class Knowledge:
-    """Any mix of sightings, meetings and earlier movements. An attack answers with a row for each of ``ids``."""
+    """Any mix of sightings, meetings and earlier movements. An attack answers for each of ``ids``."""
 
     ids: pl.Series
     """Everyone who is named below, by the attacker's own names for them."""

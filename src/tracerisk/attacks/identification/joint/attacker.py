@@ -27,6 +27,7 @@ from tracerisk.core.units import SECOND_US
 _SEARCHES = 4
 _SURE = 0.9
 _PROGRESS = 0.1
+_TELLING = 0.1
 _BLOCK_POINTS = 1000
 _BLOCK_HITS = 2_000_000
 _HINT_HITS = 20_000_000
@@ -113,7 +114,7 @@ class _Search:
 
     def with_meetings(self, graph: Graph, lists: Shortlists, present: float | None) -> Shortlists:
         """Pass beliefs, then search again for those still in doubt where their companions place them."""
-        solution = propagate(self.scene, graph, lists, present)
+        solution = propagate(self.scene, graph, self.plan.seen, lists, present)
         for _ in range(_SEARCHES if self.plan.size < self.traces else 0):
             sure = solution.chance.max(1) >= _SURE
             hints = solution.hints(graph, ~sure)
@@ -126,10 +127,10 @@ class _Search:
             # Where hints find whole crowds, only the surest are worth following.
             hints = hints.surest((_HINT_HITS + self.scene.traces.records) // (hits + self.plan.hits))
             people = np.unique(hints.owner)
-            if len(people) < _PROGRESS * np.count_nonzero(~sure) or not len(people):
+            if hits > _TELLING * self.traces or len(people) <= _PROGRESS * np.count_nonzero(~sure):
                 break
             lists = lists.updated(people, *self.shortlist(people, hints, probe)[:2])
-            solution = propagate(self.scene, graph, lists, present)
+            solution = propagate(self.scene, graph, self.plan.seen, lists, present)
             if np.count_nonzero(solution.chance.max(1) < _SURE) > (1 - _PROGRESS) * np.count_nonzero(~sure):
                 break
         return solution.lists
@@ -147,6 +148,6 @@ def _shortlist(inquiry: _Inquiry, model: Model | None, probe: Probe | None, trac
         votes = [*votes, Votes(hits, odds / np.maximum(hits.mean, 1e-300), owner)]
     if inquiry.seen and model:
         index, others, explanations = model.search(inquiry.seen, size, votes)
-        return index, inquiry.seen.sum(np.log(explanations.ratios(model.weights)[0])), others
+        return index, model.score(inquiry.seen, explanations), others
     index, others = elect(votes, inquiry.people, traces, size)
     return index, np.zeros(index.shape), others

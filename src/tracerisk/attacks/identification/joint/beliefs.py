@@ -11,7 +11,8 @@ from tracerisk.core.matching import one_to_one
 
 _SUREST = 0.995
 _FIRST_GUESS = 0.8
-_ESTIMATES = 12
+# Weak evidence moves the estimate slowly, so a few steps keep it near the guess.
+_ESTIMATES = 5
 _QUICK_ROUNDS = 6
 _ROUNDS = 30
 # Candidates this far below a person's best, in log ratio, take no part in the matching.

@@ -8,56 +8,68 @@ from tracerisk.attacks.identification.joint.lattice import Lattice
 from tracerisk.attacks.identification.knowledge import Knowledge, Meetings
 from tracerisk.core.arrays import Ints
 from tracerisk.core.blur import Blur
+from tracerisk.core.geometry import wrap_lon
+from tracerisk.core.noise import Grid
 from tracerisk.core.slots import first_in_slot
 from tracerisk.core.traces import Traces
-from tracerisk.core.units import DAY_US, MINUTE_US
+from tracerisk.core.units import MINUTE_US
 
 _MANY_TIMES = 10
+_CLOSE_GAPS = 4
 _LEAST_SLOT_US = 5 * MINUTE_US
 
 
-def interpret(release: Traces, blur: Blur, knowledge: Knowledge) -> tuple[Blur, Knowledge]:
-    """The errors of the release and of the side information, with the rounding that their values show."""
+def interpret(release: Traces, blur: Blur, knowledge: Knowledge) -> tuple[Traces, Blur, Knowledge]:
+    """The release, its errors and the side information, with the rounding that their values show."""
     interval_us, sightings, meetings = knowledge.interval_us, knowledge.sightings, knowledge.meetings
     blur = replace(blur, early_us=_step_us(release.time_us, interval_us))
     knowledge = replace(knowledge, of_records=False)
     if sightings is not None:
         seen = replace(knowledge.blur, early_us=_step_us(sightings.time_us, interval_us))
-        blur, seen = _with_rounding(blur, release, sightings), _with_rounding(seen, sightings, release)
-        knowledge = replace(knowledge, blur=seen)
+        release, blur = _with_rounding(release, blur, sightings)
+        sightings, seen = _with_rounding(sightings, seen, release)
+        knowledge = replace(knowledge, sightings=sightings, blur=seen)
     if meetings is not None and len(meetings.time_us):
         knowledge = replace(knowledge, meetings=_in_slots(meetings, release, blur.early_us, interval_us))
-    return blur, knowledge
+    return release, blur, knowledge
 
 
 def _step_us(time_us: Ints, interval_us: int) -> int:
-    """The step of times that are all whole steps apart, or 0. A few times show no more than ``interval_us``."""
+    """The step by which all times differ, or 0. A few times show no more than ``interval_us``."""
     if len(np.unique(time_us[:: len(time_us) // 1000 + 1])) >= _MANY_TIMES:
-        step_us = int(np.gcd.reduce(time_us - time_us[0], initial=7 * DAY_US * 60))
+        step_us = int(np.gcd.reduce(time_us - time_us[0], initial=0))
     else:
         step_us = int(np.gcd.reduce(time_us, initial=interval_us))
     return step_us if step_us >= MINUTE_US else 0
 
 
-def _with_rounding(blur: Blur, traces: Traces, other: Traces) -> Blur:
-    """Add the rounding of positions that lie on a lattice where the other side's do not."""
+def _with_rounding(traces: Traces, blur: Blur, other: Traces) -> tuple[Traces, Blur]:
+    """Treat positions as cells' centres if they lie on a lattice and the other side's do not."""
     lattice = Lattice.of(traces)
     if lattice is None or lattice.holds(other) or blur.sigma_m > lattice.step.metres / 4:
-        return blur
-    return replace(blur, noises=blur.noises + lattice.rounding)
+        return traces, blur
+    shift = lattice.shift_to_centres(traces, other)
+    centred = traces.moved(np.minimum(traces.lat + shift, 90), wrap_lon(traces.lon + shift))
+    return centred, replace(blur, noises=(*blur.noises, Grid(lattice.step)))
 
 
 def _in_slots(meetings: Meetings, release: Traces, step_us: int, interval_us: int) -> Meetings:
-    """Where times stand for slots, a meeting shows in its own slot; otherwise within the interval either way."""
+    """Where times stand for slots, a meeting shows in its own slot; otherwise at most an interval away."""
     start_us, slot_us = meetings.time_us, _step_us(meetings.time_us, interval_us)
     if slot_us < _LEAST_SLOT_US:
         if step_us >= _LEAST_SLOT_US:
             return replace(meetings, window_us=0)
         if first_in_slot(release, interval_us).records < release.records:
-            return meetings
+            # A dense trace that was at the meeting has a record close to it.
+            close_us = max(_CLOSE_GAPS * (release.median_gap_us or 0), _LEAST_SLOT_US)
+            return replace(meetings, window_us=min(interval_us, close_us))
+
         start_us, slot_us = start_us // interval_us * interval_us, interval_us
     slot_us = min(slot_us, interval_us, step_us if step_us >= _LEAST_SLOT_US else slot_us)
     # A rounded record's own step already reaches back from the middle to the start of the slot.
     return replace(
-        meetings, time_us=start_us + slot_us // 2 - 1, window_us=max((slot_us - step_us) // 2 - 1, 0)
+        meetings,
+        time_us=start_us + slot_us // 2 - 1,
+        window_us=max((slot_us - step_us) // 2 - 1, 0),
+        in_slots=True,
     )

@@ -122,7 +122,7 @@ class Crowd:
         )
         evidence = self.floor * np.exp(self.read(self.log_densities([error]), 0, lat, lon)) / self.step_m**2
         chance *= (inside / np.maximum(evidence, chance.sum(1) / _MOST_AT_HUBS))[:, None]
-        return chance
+        return np.ascontiguousarray(chance)
 
     def read(self, maps: Floats, layer: Ints | int, lat: Floats, lon: Floats) -> Floats:
         """The value of ``maps[layer]`` at each point."""

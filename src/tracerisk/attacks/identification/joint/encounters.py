@@ -35,7 +35,7 @@ _PSEUDO_MATCHES = 0.2
 _RAREST = 5000.0
 _BLOCK_PAIRS = 200_000
 RECORDS = 3
-"""A trace is represented at a meeting by its nearest record, and by the first and last of the window."""
+"""A trace is represented at a meeting by its nearest record and, where times are rough, by two more."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +48,7 @@ class Graph:
     time_us: Ints
     reach_m: float
     window_us: int
+    in_slots: bool
 
     @classmethod
     def of(cls, meetings: Meetings) -> "Graph":
@@ -66,7 +67,23 @@ class Graph:
         )
         a, b, time_us = (column.to_numpy(writable=True) for column in table)
         offsets = run_offsets(changes_in(a, b))
-        return cls(offsets, np.column_stack([a, b]), time_us, meetings.reach_m, meetings.window_us)
+        return cls(
+            offsets, np.column_stack([a, b]), time_us, meetings.reach_m, meetings.window_us, meetings.in_slots
+        )
+
+    def beside(self, person: Ints, time_us: Ints, span_us: int) -> Ints:
+        """For each end, how many of these events are its person's and lie within ``span_us`` of it."""
+        times_us, own_us = np.unique(time_us), np.repeat(self.time_us, 2)
+        keys = np.sort(person * (len(times_us) + 1) + np.searchsorted(times_us, time_us))
+        base = self.people.ravel() * (len(times_us) + 1)
+        first, stop = (
+            base + np.searchsorted(times_us, edge) for edge in (own_us - span_us, own_us + span_us + 1)
+        )
+        return np.searchsorted(keys, stop) - np.searchsorted(keys, first)
+
+    def novelty(self, span_us: int) -> Floats:
+        """Each end's share of one fact, which a person's meetings within ``span_us`` of each other repeat."""
+        return 1 / self.beside(self.people.ravel(), np.repeat(self.time_us, 2), span_us)
 
 
 class Encounters(NamedTuple):
@@ -90,7 +107,7 @@ class Observation:
 
     encounters: Encounters
     activity: Floats
-    """By end and candidate: the share of the trace that lies in the window, over that of the average trace."""
+    """By end and candidate: the share of the trace that lies in the window, over the average trace's."""
 
     @classmethod
     def of(cls, scene: Scene, graph: Graph, index: Ints) -> "Observation":
@@ -102,15 +119,21 @@ class Observation:
         shared = traces, windows, graph.people.ravel(), index
         found = run_blocks(_observe, blocks, *shared, label="Reading meetings", local=True)
         records, counts = map(np.concatenate, zip(*found, strict=True))
+        if not graph.in_slots and scene.blur.early_us + scene.blur.late_us < graph.window_us:
+            records[..., 1:] = -1
         share, crowd_records = scene.busy(first_us, stop_us)
-        activity = counts / traces.counts[index[graph.people.ravel()]] / np.repeat(share, 2)[:, None]
-        about = np.minimum(crowd_records / (counts[counts > 0].mean() if counts.any() else 1), traces.people)
+        activity = (1 / traces.counts[index]).astype(np.float32)[graph.people.ravel()]
+        activity *= counts
+        activity /= np.repeat(share, 2)[:, None].astype(np.float32)
+        about = np.minimum(
+            crowd_records / (max(counts.sum(), 1) / max(np.count_nonzero(counts), 1)), traces.people
+        )
 
         bystanders = np.linspace(0, traces.records - 1, _BYSTANDERS).astype(np.int64)
         if index.shape[1] == traces.people:
             bystanders = bystanders[:0]
         used = np.zeros(traces.records + 1, bool)
-        used[records], used[bystanders], used[-1] = True, True, False
+        used[records[records >= 0]], used[bystanders] = True, True
         rows = np.flatnonzero(used)
         position = np.full(len(used), -1, np.int32)
         position[rows] = np.arange(len(rows))
@@ -119,8 +142,10 @@ class Observation:
         # People who meet are at one venue, or anywhere within reach of each other.
         spread = scene.spread(scene.usual_error, (), gaussian(graph.reach_m / 2))
         rarity = 1 / scene.crowd_at(lat, lon, level)
-        encounters = Encounters(position[records], points, level, rarity, position[bystanders], about, spread)
-        return cls(encounters, activity.astype(np.float32))
+        encounters = Encounters(
+            position.take(records), points, level, rarity, position[bystanders], about, spread
+        )
+        return cls(encounters, activity)
 
 
 def _observe(block: Span, traces: Traces, windows: Ints, person: Ints, index: Ints) -> tuple[Ints, Ints]:

@@ -1,12 +1,13 @@
 """Positions that are all corners or centres of cells, as when noise was drawn in whole cells."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from tracerisk.attacks.identification.joint.spread import Chain
 from tracerisk.core.arrays import Floats
-from tracerisk.core.noise import Grid, Uniform
+from tracerisk.core.noise import Uniform
 from tracerisk.core.traces import Traces
 from tracerisk.core.units import Length
 
@@ -28,7 +29,7 @@ class Lattice:
     @classmethod
     def of(cls, traces: Traces) -> "Lattice | None":
         """The lattice in degrees that holds every record, if there are enough positions to show one."""
-        lat, lon = (values[:: traces.records // _SAMPLE + 1] for values in (traces.lat, traces.lon))
+        lat, lon = _sample(traces)
         steps = np.concatenate([np.diff(np.unique(values.round(5))) for values in (lat, lon)])
         if len(np.unique(lat + 1j * lon)) < _LEAST_POSITIONS or not len(steps) or steps.min() < _FINEST_DEG:
             return None
@@ -43,14 +44,28 @@ class Lattice:
         return (self.lat + north * step).round(9), (self.lon + east * step).round(9)
 
     def holds(self, traces: Traces) -> bool:
-        lat, lon = (values[:: traces.records // _SAMPLE + 1] for values in (traces.lat, traces.lon))
+        lat, lon = _sample(traces)
         return bool(np.abs(np.subtract(self.snap(lat, lon), (lat, lon))).max() < _TOLERANCE * self.step.value)
 
-    @property
-    def rounding(self) -> Chain:
-        """The error of a position that was moved onto the lattice. A corner may be the nearest, or the lowest."""
-        centred = abs(self.lat / self.step.value % 1 - 0.5) < _TOLERANCE
-        return (Grid(self.step),) if centred else (Uniform(self.step),)
+    def shift_to_centres(self, traces: Traces, other: Traces) -> float:
+        """Half a step if ``traces`` were rounded down and 0 if to the nearest, judged by where ``other`` are."""
+
+        def points(of: Traces, shift: float) -> Any:
+            lat, lon = self.snap(*(values - shift for values in _sample(of)))
+            return lat + 1j * lon
+
+        def fit(shift: float) -> float:
+            own, others = np.sort(points(traces, 0)), points(other, shift)
+            return float(
+                np.log(np.searchsorted(own, others, "right") - np.searchsorted(own, others) + 0.5).sum()
+            )
+
+        return max(0.0, self.step.value / 2, key=fit)
+
+
+def _sample(traces: Traces) -> tuple[Floats, Floats]:
+    every = traces.records // _SAMPLE + 1
+    return traces.lat[::every], traces.lon[::every]
 
 
 def as_drawn(noises: Chain, traces: Traces) -> Chain:

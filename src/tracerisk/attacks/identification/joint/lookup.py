@@ -84,20 +84,22 @@ class Lookup:
         bucket_us = max(bucket_us or SECOND_US, span_us // (2**62 // (rows * columns)) + 1)
         layout = Layout(origin_us, bucket_us, span_us // bucket_us + 1, height, first_row, rows, columns)
         key, delay_us = np.empty(traces.records, np.int64), np.empty(traces.records, np.float32)
-        small = np.empty((traces.records, 3), np.uint8)
-        small[:, 2] = level
-        unsorted = Entries(key, traces.person, weight, delay_us, small)
+        entries = Entries(key, traces.person, weight, delay_us, np.empty((traces.records, 3), np.uint8))
+        entries.small[:, 2] = level
         blocks = spans(traces.records, _BLOCK_RECORDS)
-        run_blocks(_file, blocks, traces, time_us, layout, unsorted, label="Indexing", local=True)
+        run_blocks(_file, blocks, traces, time_us, layout, entries, label="Indexing", local=True)
         order = pl.Series(key).arg_sort().to_numpy()
-        entries = Entries(*(np.empty_like(column) for column in unsorted))
-        run_blocks(_gather, blocks, unsorted, order, entries, label="Indexing", local=True)
+        del key, delay_us
+        # One column at a time, so that the index is never in memory twice.
+        for name in Entries._fields:
+            column = np.empty_like(getattr(entries, name))
+            run_blocks(_gather, blocks, getattr(entries, name), order, column, label="Indexing", local=True)
+            entries = entries._replace(**{name: column})
         count = _merge(entries)
-        if count < traces.records // 2:
-            return cls(
-                layout, Entries(*(column[:count].copy() for column in entries)), traces.people, width_us
-            )
-        return cls(layout, Entries(*(column[:count] for column in entries)), traces.people, width_us)
+        kept = (
+            column[:count].copy() if count < traces.records // 2 else column[:count] for column in entries
+        )
+        return cls(layout, Entries(*kept), traces.people, width_us)
 
     def scan(self, points: Points, spread: Spread, width_us: int, budget: int) -> Hits:
         """The density of each point, per second and square metre, under the traces that come near it.
@@ -146,10 +148,8 @@ def _file(block: Span, traces: Traces, time_us: Ints, layout: Layout, entries: E
         entries.small[at, axis] = np.clip(fraction * _FRACTIONS, 0, _FRACTIONS - 1)
 
 
-def _gather(block: Span, unsorted: Entries, order: Ints, entries: Entries) -> None:
-    rows = order[slice(*block)].astype(np.int64)
-    for source, target in zip(unsorted, entries, strict=True):
-        target[slice(*block)] = source.take(rows, axis=0)
+def _gather(block: Span, source: Any, order: Ints, target: Any) -> None:
+    target[slice(*block)] = source.take(order[slice(*block)], axis=0)
 
 
 @kernel
@@ -225,7 +225,7 @@ def _collect(
     released_us: int,
     scratch: tuple[Floats, Floats, Ints],
 ) -> tuple[int, float]:
-    """Copy the entries within reach, row by row outward, weighted by the time that they share with the point.
+    """Copy the entries within reach, row by row outward, weighted by the time shared with the point.
 
     Return their number, and the share of the rows that there was room for.
     """

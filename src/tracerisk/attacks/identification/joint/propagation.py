@@ -20,6 +20,7 @@ from tracerisk.attacks.identification.joint.encounters import (
 )
 from tracerisk.attacks.identification.joint.scene import Scene
 from tracerisk.attacks.identification.joint.shortlists import Shortlists
+from tracerisk.attacks.identification.joint.sightings import Seen
 from tracerisk.attacks.identification.joint.spread import Points
 from tracerisk.core.arrays import Floats, Ints
 from tracerisk.core.blocks import Span, run_blocks, spans_by_cost
@@ -35,9 +36,11 @@ _PRIOR_MEETINGS = 4
 _FIRST_FAILURE = 0.15
 # Candidates whose chance is lower count as the crowd. The limit rises to keep a round within the budget.
 _LEAST_CHANCE = 0.004
-_ROUND_PAIRS = 25_000_000
+_ROUND_PAIRS = 16_000_000
 _BLOCK_PAIRS = 40_000
 _HINT_CHANCE = 0.1
+# Beliefs that hold most people absent pass no messages, and so could never learn better.
+_LEAST_PRESENT = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,20 +79,32 @@ class Solution:
         return Hints(person[ends[row] ^ 1], points, right / (1 - right))
 
 
-def propagate(scene: Scene, graph: Graph, lists: Shortlists, present: float | None) -> Solution:
+def propagate(
+    scene: Scene, graph: Graph, seen: Seen | None, lists: Shortlists, present: float | None
+) -> Solution:
     """Add what the meetings say to the scores of ``lists``."""
     traces, person, size = scene.traces.people, graph.people.ravel(), lists.index.shape[1]
     observation = Observation.of(scene, graph, lists.index)
     beliefs = Beliefs.of(lists, traces, present)
     chance = np.exp(beliefs.log_chance)
     expected = 1 + np.einsum("ek,ek->e", chance[person], observation.activity - 1)
-    unseen = _failure(np.ones(len(person)), expected, max(1 - scene.blur.kept, 0.05))
-    lists = lists.plus(_sum_by(person, np.log(unseen + (1 - unseen) * observation.activity), len(chance)))
+    span_us = graph.window_us + scene.blur.early_us // 2
+    # That a trace is active is no news where a sighting says so already.
+    news = (
+        graph.beside(seen.owner, seen.points.time_us + seen.width_us // 2, span_us) == 0
+        if seen
+        else person >= 0
+    )
+    unseen = _failure(np.ones(len(person))[news], expected[news], max(1 - scene.blur.kept, 0.05))
+    active = np.log(np.float32(unseen) + np.float32(1 - unseen) * observation.activity)
+    lists = lists.plus(_sum_by(person, active * (news * graph.novelty(span_us))[:, None], len(chance)))
 
     pairs = graph.people[graph.offsets[:-1]]
+    weights = np.add.reduceat(graph.novelty(graph.window_us).reshape(-1, 2), graph.offsets[:-1])
+    weights /= np.diff(graph.offsets)[:, None]
     messages = np.zeros((len(pairs), 2, size), np.float32)
     blocks = spans_by_cost(np.diff(graph.offsets) * size, _BLOCK_PAIRS)
-    failure, beliefs = _FIRST_FAILURE, Beliefs.of(lists, traces, present or beliefs.share)
+    failure, beliefs = _FIRST_FAILURE, Beliefs.of(lists, traces, present)
     chance, records = np.exp(beliefs.log_chance), (observation.encounters.records >= 0).sum((1, 2))
     others = records[np.arange(len(person)) ^ 1] + len(observation.encounters.bystanders)
     work = np.bincount(person, size / 4 + others * np.maximum(records / size, 0.5), len(chance))
@@ -97,11 +112,20 @@ def propagate(scene: Scene, graph: Graph, lists: Shortlists, present: float | No
         least = _LEAST_CHANCE
         while least < 0.2 and work @ (chance > least).sum(1) > _ROUND_PAIRS:
             least *= 1.5
-        shared = graph, lists.index, observation.encounters, beliefs.log_odds, messages, least, failure
+        shared = (
+            graph,
+            lists.index,
+            observation.encounters,
+            beliefs.log_odds,
+            weights,
+            messages,
+            least,
+            failure,
+        )
         tests = np.concatenate(run_blocks(_pass, blocks, *shared, label="Passing beliefs", local=True))
         failure = _failure(tests[:, 0], tests[:, 1], _FIRST_FAILURE)
         solved = lists.plus(_sum_by(pairs.ravel(), messages.reshape(-1, size), len(chance)))
-        beliefs = Beliefs.of(solved, traces, present or beliefs.share)
+        beliefs = Beliefs.of(solved, traces, present or max(beliefs.share, _LEAST_PRESENT))
         before, chance = chance.max(1).mean(), np.exp(beliefs.log_chance)
         sure = chance.max(1).mean()
         if step and abs(sure - before) < _SETTLED * (min(sure, 1 - sure) + _SETTLED):
@@ -127,6 +151,7 @@ def _pass(
     index: Ints,
     encounters: Encounters,
     log_odds: Floats,
+    weights: Floats,
     messages: Floats,
     least: float,
     failure: float,
@@ -147,7 +172,7 @@ def _pass(
         np.empty((2, size)),
     )
     _messages(offsets, index[pairs], encounters, belief, least, failure, scratch, new, tests)
-    messages[at] += _DAMPING * (np.log(np.maximum(new, 1e-6)) - messages[at])
+    messages[at] += _DAMPING * (weights[at, :, None] * np.log(np.maximum(new, 1e-6)) - messages[at])
     return tests[np.arange(len(pairs)), tests[:, :, 0].argmax(1)]
 
 

@@ -21,6 +21,7 @@ _BLOCK_RECORDS = 1_000_000
 
 # A lookup serves spreads and periods up to this many times wider or narrower than those that it was made for.
 _REUSE = 3.0
+_KEPT_LOOKUPS = 4
 _MOST_AT_HUBS = 500_000
 _BUDGETS = 60_000, 400_000
 
@@ -139,7 +140,7 @@ class Scene:
         budget = int(np.clip(2 * self.traces.people, *_BUDGETS))
         bucket_us = asked_us and asked_us + released_us
         for cell_m, made_us, made_prior, lookup in self._lookups:
-            ratios = spread.sigma_m / cell_m, (bucket_us or 1) / (made_us or 1)
+            ratios = spread.reach_m / 4 / cell_m, (bucket_us or 1) / (made_us or 1)
             if made_prior == prior and all(1 / _REUSE <= ratio <= _REUSE for ratio in ratios):
                 return Probe(lookup, spread, asked_us or SECOND_US, budget)
         weight = np.repeat((1 / self.traces.counts).astype(np.float32), self.traces.counts)
@@ -147,5 +148,5 @@ class Scene:
             weight *= self.rarity
         cell_m = spread.reach_m / 4
         lookup = Lookup.of(self.traces, weight, self.level, cell_m, released_us, bucket_us)
-        self._lookups.append((cell_m, bucket_us, prior, lookup))
+        self._lookups = [*self._lookups[1 - _KEPT_LOOKUPS :], (cell_m, bucket_us, prior, lookup)]
         return Probe(lookup, spread, asked_us or SECOND_US, budget)

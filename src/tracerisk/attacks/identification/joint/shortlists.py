@@ -6,10 +6,12 @@ import numpy as np
 
 from tracerisk.attacks.identification.joint.lookup import Hits
 from tracerisk.core.arrays import Floats, Ints, offsets_of
-from tracerisk.core.candidates import offer
 from tracerisk.core.jit import kernel
 
 _LAST = 8
+_TRACE = 2**32 - 1
+_PER_VOTE = 2**14
+_NEGLIGIBLE = 10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,10 +63,18 @@ def elect(votes: list[Votes], people: int, traces: int, size: int) -> tuple[Ints
     gain = np.log1p(gain * np.repeat(np.concatenate([np.zeros(0), *(vote.odds for vote in votes)]), counts))
     owner = np.concatenate([np.zeros(0, np.int64), *(vote.owner for vote in votes)])
     rows = offsets_of(np.bincount(owner, minlength=people)), np.argsort(owner, kind="stable")
-    index, others = np.empty((people, size), np.int64), np.empty(people)
-    scratch = np.zeros(traces), np.empty(traces, np.int64), np.empty(size)
-    _tally(*rows, offsets_of(counts), person, gain, *scratch, index, others)
-    return index, np.log(others + 1e-300)
+    best, others = np.zeros((people, size), np.int64), np.empty(people)
+    _tally(
+        *rows,
+        offsets_of(counts),
+        person,
+        gain,
+        np.zeros(traces),
+        np.empty(traces + 1, np.int64),
+        best,
+        others,
+    )
+    return ~np.sort(best)[:, ::-1] & _TRACE, np.log(others + 1e-300)
 
 
 @kernel
@@ -76,38 +86,41 @@ def _tally(
     gain: Floats,
     total: Floats,
     touched: Ints,
-    best: Floats,
-    index: Ints,
+    best: Ints,
     others: Floats,
 ) -> None:
-    size = index.shape[1]
-    for u in range(len(index)):
-        count = 0
+    """Keep in each row of ``best`` a heap of the highest ranks: a rounded total, then the trace inverted."""
+    size = best.shape[1]
+    for u in range(len(best)):
+        count = spare = 0
         for r in range(row_offsets[u], row_offsets[u + 1]):
             for h in range(offsets[rows[r]], offsets[rows[r] + 1]):
-                if total[person[h]] == 0:
-                    touched[count] = person[h]
-                    count += 1
+                touched[count] = person[h]
+                count += total[person[h]] == 0
                 total[person[h]] += gain[h] + 1e-300
-        spare = 0
         while count < size:
             if total[spare] == 0:
                 touched[count] = spare
                 count += 1
             spare += 1
-        for k in range(size):
-            best[k] = -1.0
         for t in range(count):
-            if total[touched[t]] >= best[size - 1]:
-                offer(index[u], best, touched[t], total[touched[t]])
-        weight = (len(total) - count) * np.exp(-best[size - 1])
+            rank, at = int(total[touched[t]] * _PER_VOTE) << 32 | ~touched[t] & _TRACE, 0
+            if rank < best[u, 0]:
+                continue
+            while 2 * at + 1 < size:
+                child = 2 * at + 1 + (2 * at + 2 < size and best[u, 2 * at + 2] < best[u, 2 * at + 1])
+                if rank < best[u, child]:
+                    break
+                best[u, at], at = best[u, child], child
+            best[u, at] = rank
+        last = total[~best[u, 0] & _TRACE]
+        others[u] = (len(total) - count) * np.exp(-last)
         for k in range(size):
-            total[index[u, k]] = -1.0
+            total[~best[u, k] & _TRACE] = -np.inf
         for t in range(count):
-            if total[touched[t]] > max(best[size - 1] - 12, 0.0):
-                weight += np.exp(total[touched[t]] - best[size - 1])
+            if total[touched[t]] > last - _NEGLIGIBLE:
+                others[u] += np.exp(total[touched[t]] - last)
             total[touched[t]] = 0
-        others[u] = weight
 
 
 def densities_of(hits: Hits, traces: Ints, people: int) -> Floats:

@@ -27,6 +27,7 @@ _PRIOR_SIGHTINGS = 10
 _ROUNDS = 12
 _HABIT_SLACK_M = 25.0
 _PSEUDO_MATCHES = 0.2
+_HAUNT_DOUBT = 0.2
 _FEW_TRACES = 500
 
 
@@ -38,6 +39,7 @@ class Seen:
     points: Points
     busy: Floats
     """The density of each point's time under the average trace."""
+    width_us: int
 
     @classmethod
     def of(cls, scene: Scene, sightings: Traces, rows: Ints, blur: Blur) -> "Seen":
@@ -50,7 +52,7 @@ class Seen:
         points = scene.locate(start_us, sightings.lat[at], sightings.lon[at], blur.noises)
         half_us = max(width_us(scene.blur), width_us(blur), HOUR_US)
         busy = scene.busy(start_us - half_us, start_us + half_us)[0] * SECOND_US / (2 * half_us)
-        return cls(offsets_of(counts), points, busy)
+        return cls(offsets_of(counts), points, busy, width_us(blur))
 
     @property
     def owner(self) -> Ints:
@@ -59,7 +61,7 @@ class Seen:
     def take(self, people: Ints) -> "Seen":
         counts = np.diff(self.offsets)[people]
         rows = ranges(self.offsets[people], counts)
-        return Seen(offsets_of(counts), self.points.take(rows), self.busy[rows])
+        return Seen(offsets_of(counts), self.points.take(rows), self.busy[rows], self.width_us)
 
     def sum(self, values: Floats) -> Floats:
         """Add up the rows of ``values`` that belong to each person."""
@@ -187,6 +189,13 @@ class Model:
         usual = habits.mean * seen.busy
         crowd = np.array([records.mean, *(densities[1:].sum(2) / traces + usual * (1 - size / traces))])
         return index, others, Explanations(densities, crowd, usual / 2 + found[1][2] * seen.busy, hits)
+
+    def score(self, seen: Seen, explanations: Explanations) -> Floats:
+        """The log ratio of each person's candidates."""
+        # People with the same haunts fit many sightings alike, so those do not add up in full.
+        doubt = np.maximum(np.diff(seen.offsets), 1)[:, None] ** (_HAUNT_DOUBT * self.weights[3:-1].sum())
+        score: Floats = seen.sum(np.log(explanations.ratios(self.weights)[0])) / doubt
+        return score
 
     def glancing(self, budget: int) -> "Model":
         """The same model, looking at no more than ``budget`` entries of each index."""

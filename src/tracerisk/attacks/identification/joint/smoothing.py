@@ -110,7 +110,7 @@ class _Fit:
 
 
 def _sharpness(error: Chain, plane: Plane) -> float:
-    """The Fisher information of a noise over that of a normal one: sharp edges tell more than a variance says."""
+    """A noise's Fisher information over a normal one's: sharp edges tell more than the variance says."""
     sigma, steps = sigma_m(error), 8
     mass = np.maximum(np.fft.irfft2(plane.spectrum(error + gaussian(sigma / 5), sigma / steps, 128)), 0)
     return max(float(4 * steps**2 * (np.diff(np.sqrt(mass), axis=0) ** 2).sum()), 1.0)

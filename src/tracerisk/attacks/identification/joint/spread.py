@@ -106,7 +106,7 @@ class Spread(NamedTuple):
 
 
 def tabulate(plane: Plane, asked: list[Chain], released: list[Chain]) -> Spread:
-    """The spread from a point, as likely to have any of the errors ``asked``, to records with ``released``."""
+    """The spread from a point with any one of the errors ``asked`` to records with those ``released``."""
     widest_m = math.hypot(max(map(sigma_m, asked)), max(map(sigma_m, released)))
     slack = gaussian(max(_SLACK * widest_m, _LEAST_SLACK_M))
     widest_m = math.hypot(widest_m, sigma_m(slack))
