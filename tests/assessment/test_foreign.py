@@ -163,3 +163,8 @@ def test_the_centre_of_a_trimmed_hole_is_found():
     from_home_deg = (pl.col("lat", "lon") - pl.col("lat", "lon").first().over("user")) ** 2
     trimmed = original.filter(pl.sum_horizontal(from_home_deg).sqrt() > 0.008)
     assert audit(original, *made.renamed(trimmed), only="home").attack("home").rate > 0.9
+
+
+def test_rows_that_rounding_made_equal_reach_the_attacker(town, tmp_path):
+    protected = tracerisk.protect(town, "grid:5km,time:7d", out=tmp_path / "release.csv")
+    assert audit(town, protected.out, protected.key).release.records == len(town)

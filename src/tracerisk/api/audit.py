@@ -82,7 +82,9 @@ def audit(
     with workers(threads, scheduler):
         # Further columns matter in the file that would be shared.
         shared_file = (1,) if release is not None else () if chosen.steps else (0,)
-        original, released, held = read_several([data, release, auxiliary], extra=shared_file, **reading)
+        # Rows of a release that rounding made equal are no duplicates: they count visits for the attacker.
+        traces = read_several([data, release, auxiliary], extra=shared_file, repeats=(1,), **reading)
+        original, released, held = traces
         assert original is not None
         study = Study(original, options, reporting.held_by_attacker(original, held, pairs, reading))
         if released is None:
