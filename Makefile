@@ -1,8 +1,9 @@
 PYTHON ?= python3
 DATA ?= ../shared/data
+BENCHMARKS ?= reading cplink linking forward identifying refining protecting uniqueness reporting auditing scaling
 BIN := .venv/bin
 
-.PHONY: install demo test check
+.PHONY: install demo test check wheel-check bench experiments picture
 
 install: .venv/installed
 
@@ -15,10 +16,27 @@ demo: install
 	$(BIN)/tracerisk demo
 
 test: install
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 check: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+wheel-check:
+	.ci/check-wheel $(PYTHON)
+
+.venv-peers/installed: benchmarks/peers/requirements.txt
+	test -x .venv-peers/bin/python || $(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --quiet --requirement $<
+	touch $@
+
+bench: install .venv-peers/installed
+	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name --data $(DATA) || exit 1; done
+
+experiments: install
+	$(BIN)/python -m experiments --data $(DATA)
+
+picture: install
+	$(BIN)/python -m docs.make_picture

@@ -153,7 +153,7 @@ def test_a_kept_column_that_names_people_is_warned_of(protect):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
-    ("name", "value"), [("*", float("inf")), ("card", "9" * 22), ("list", [1]), ("empty", None)]
+    ("name", "value"), [("*", float("inf")), ("^a.*$", 1), ("card", "9" * 22), ("list", [1]), ("empty", None)]
 )
 def test_any_name_and_value_can_be_kept(name, value):
     city = tracerisk.datasets.city(5)
