@@ -16,10 +16,9 @@ from experiments.colocation.accuracy import (
     least_trials,
     measure,
 )
-from experiments.colocation.scenes import CELL, Scene, fleet, friends, some
+from experiments.colocation.scenes import Scene, fleet, friends, some
 from experiments.colocation.trials import Trial, credit
 from experiments.study import Study
-from tracerisk.attacks.identification import paper
 from tracerisk.attacks.identification.joint import Attacker
 from tracerisk.attacks.identification.knowledge import Knowledge
 from tracerisk.core.arrays import Floats
@@ -31,7 +30,7 @@ _MOST_SINGLE_TARGETS = 50
 def among_friends(study: Study) -> None:
     """Attack 1 on check-ins, where the co-locations are those of friends."""
     name, checkins, pairs = study.checkins
-    scene = friends(checkins, pairs)
+    scene = _to_the_slot(friends(checkins, pairs))
     totals = pl.concat(
         measure(study, lambda _: scene, noise, [(1, 0), (1, 4), (2, 0), (2, 4)]).select(
             pl.lit(name).alias("data"), pl.lit(noise).alias("noise"), pl.all()
@@ -61,6 +60,13 @@ def other_readings(study: Study) -> None:
     study.save("colocation-readings", pl.DataFrame(rows))
 
 
+def _to_the_slot(scene: Scene) -> Scene:
+    """Round all times down. A time that is known to the second gives a check-in away, wherever it was."""
+    step_us, truth, met = scene.interval_us, scene.truth, scene.friends
+    met = replace(met, time_us=met.time_us // step_us * step_us, window_us=step_us)
+    return replace(scene, truth=replace(truth, time_us=truth.time_us // step_us * step_us), friends=met)
+
+
 def _bound_doubled(trial: Trial) -> Floats:
     return trial.credit(by_paper(trial, trial.knowledge(20, 0)))
 
@@ -68,9 +74,7 @@ def _bound_doubled(trial: Trial) -> Floats:
 def _bound_as_printed(trial: Trial) -> Floats:
     """The attacker allows for the noise of one side only."""
     knowledge = replace(trial.knowledge(20, 0), blur=EXACT)
-    options = {"release_noise": trial.noise, "interval_us": trial.scene.interval_us, "cell": CELL}
-    found = paper.identify(trial.release, knowledge, top=TOP, **options)
-    return trial.credit(found) * (found.probability[:, 0] > 0)
+    return trial.credit(by_paper(trial, knowledge))
 
 
 def _closed_up(scene: Scene) -> Scene:

@@ -6,6 +6,7 @@ than a quiet street.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -46,6 +47,15 @@ _FILTER_SIZE = 1 << 24
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
+class _Stays(NamedTuple):
+    """The first and last record of each filed stay, and the person and time of every record."""
+
+    first: Ints
+    last: Ints
+    person: Ints
+    time_us: Ints
+
+
 def find_meetings(
     traces: Traces, people: Ints, per_person: int, rng: np.random.Generator, rule: MeetingRule | None = None
 ) -> Meetings:
@@ -76,7 +86,7 @@ def _draw(traces: Traces, people: Ints, per_person: int, rng: np.random.Generato
         return np.empty((0, 3), np.int64)
     start, stop = np.searchsorted(file, file[own], "left"), np.searchsorted(file, file[own], "right")
     searches = np.column_stack([own, start, stop, rng.integers(start, stop)])
-    shared = searches, first, last, traces.person, traces.time_us, rule.together_us, per_person
+    shared = searches, _Stays(first, last, traces.person, traces.time_us), rule.together_us, per_person
     found = np.concatenate(
         run_blocks(_search, spans(len(own), _BLOCK_STAYS), *shared, label="Finding meetings", local=True)
     )
@@ -127,33 +137,16 @@ def _scramble(keys: Ints) -> Ints:
     return (mixed ^ (mixed >> np.uint64(32))).view(np.int64)
 
 
-def _search(
-    block: Span,
-    searches: Ints,
-    first: Ints,
-    last: Ints,
-    person: Ints,
-    time_us: Ints,
-    together_us: int,
-    per_person: int,
-) -> Ints:
+def _search(block: Span, searches: Ints, stays: _Stays, together_us: int, per_person: int) -> Ints:
     searches = searches[block[0] : block[1]]
     found = np.empty((len(searches) * min(per_person, _LOOKS), 3), np.int64)
-    return found[: _overlaps(searches, first, last, person, time_us, together_us, per_person, found)].copy()
+    return found[: _overlaps(searches, stays, together_us, per_person, found)].copy()
 
 
 @kernel
-def _overlaps(
-    searches: Ints,
-    first: Ints,
-    last: Ints,
-    person: Ints,
-    time_us: Ints,
-    together_us: int,
-    per_person: int,
-    found: Ints,
-) -> int:
+def _overlaps(searches: Ints, stays: _Stays, together_us: int, per_person: int, found: Ints) -> int:
     """Fill ``found`` with user, other and time, going round each stay's file from a random entry."""
+    first, last, person, time_us = stays
     count = 0
     for s in range(len(searches)):
         own, start, stop, entry = searches[s, 0], searches[s, 1], searches[s, 2], searches[s, 3]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tracerisk.attacks.identification.knowledge import Knowledge
-from tracerisk.attacks.identification.paper.clues import company_of, visits_of
+from tracerisk.attacks.identification.paper.clues import Setting, company_of, visits_of
 from tracerisk.attacks.identification.paper.distances import closest_traces
 from tracerisk.attacks.identification.paper.markov import explained_traces
 from tracerisk.core.candidates import Candidates
@@ -31,7 +31,7 @@ def identify(
     """
     if len(knowledge.blur.noises) > 1:
         raise InputError("The paper's attacks take one noise model for the sightings. Use --method joint.")
-    noises = release_noise, next(iter(knowledge.blur.noises), None)
+    setting = Setting(release_noise, next(iter(knowledge.blur.noises), None), interval_us, cell)
     records, release = release.records, first_in_slot(release, interval_us)
     if release.records < records:
         notice(
@@ -45,9 +45,9 @@ def identify(
 
     blocks = []
     if len(without):
-        blocks += closest_traces(release, without, *clues, noises, interval_us, cell, top)
+        blocks += closest_traces(release, without, *clues, setting, top)
     if len(with_profile):
-        blocks += explained_traces(release, with_profile, history, *clues, noises, interval_us, cell, top)
+        blocks += explained_traces(release, with_profile, history, *clues, setting, top)
     row = np.argsort(np.concatenate([without, with_profile]))
     index, score, probability = (
         np.concatenate([getattr(block, part) for block in blocks])[row]

@@ -8,8 +8,19 @@ import polars as pl
 from tracerisk.attacks.identification.knowledge import Knowledge
 from tracerisk.core.arrays import Floats, Ints, offsets_of
 from tracerisk.core.jit import kernel
+from tracerisk.core.noise import Noise
 from tracerisk.core.slots import first_in_slot
 from tracerisk.core.traces import Traces
+from tracerisk.core.units import Length
+
+
+class Setting(NamedTuple):
+    """What both attacks are told about the data."""
+
+    release_noise: Noise | None
+    sighting_noise: Noise | None
+    interval_us: int
+    cell: Length
 
 
 class Visits(NamedTuple):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracerisk.attacks.identification.paper.clues import Company, Visits, locate
+from tracerisk.attacks.identification.paper.clues import Company, Setting, Visits, locate
 from tracerisk.attacks.identification.paper.obfuscation import east_deg, is_bounded, reach_in_cells, width_deg
 from tracerisk.attacks.identification.paper.ranking import MISS, close_row, cutoff
 from tracerisk.core.arrays import Floats, Ints
@@ -56,16 +56,10 @@ class _Meetings(NamedTuple):
 
 
 def closest_traces(
-    release: Traces,
-    targets: Ints,
-    sightings: Visits,
-    company: Company,
-    noises: tuple[Noise | None, Noise | None],
-    interval_us: int,
-    cell: Length,
-    top: int,
+    release: Traces, targets: Ints, sightings: Visits, company: Company, setting: Setting, top: int
 ) -> list[Candidates]:
-    """Blocks of rows for ``targets``. ``noises`` are those of the release and of the sightings."""
+    """Blocks of rows for ``targets``."""
+    release_noise, sighting_noise, interval_us, cell = setting
     slot = release.time_us // interval_us
     rows = np.flatnonzero(np.isin(slot, np.concatenate([sightings.slot, company.slot])))
     slot, lat, lon = slot[rows], release.lat[rows], release.lon[rows]
@@ -75,13 +69,14 @@ def closest_traces(
     place[by_slot] = np.arange(len(rows))
     records = _Release(np.searchsorted(rows, release.offsets), release.person[rows], slot, by_slot, place)
 
-    bounded, both_bounded = is_bounded(noises[0]), all(map(is_bounded, noises))
-    meetings = _Meetings(company, _spots(lat, lon, noises[0], cell, bounded), bounded)
+    bounded = is_bounded(release_noise)
+    both_bounded = bounded and is_bounded(sighting_noise)
+    meetings = _Meetings(company, _spots(lat, lon, release_noise, cell, bounded), bounded)
     seen = _Sightings(
         sightings.offsets,
         *index.around(sightings.slot),
-        _spots(sightings.lat, sightings.lon, noises[1], cell, both_bounded),
-        meetings.released_spots if bounded == both_bounded else _spots(lat, lon, noises[0], cell, False),
+        _spots(sightings.lat, sightings.lon, sighting_noise, cell, both_bounded),
+        meetings.released_spots if bounded == both_bounded else _spots(lat, lon, release_noise, cell, False),
         both_bounded,
     )
     clues = np.diff(sightings.offsets) + np.diff(company.offsets)

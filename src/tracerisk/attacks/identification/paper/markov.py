@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from tracerisk.attacks.identification.paper.clues import Company, Visits
+from tracerisk.attacks.identification.paper.clues import Company, Setting, Visits
 from tracerisk.attacks.identification.paper.forward import Clues, Factors, Model, likeliest_traces
 from tracerisk.attacks.identification.paper.obfuscation import Emissions, check_size, emissions_of
 from tracerisk.attacks.identification.paper.profiles import profile_of
@@ -28,12 +28,11 @@ def explained_traces(
     history: Visits,
     sightings: Visits,
     company: Company,
-    noises: tuple[Noise | None, Noise | None],
-    interval_us: int,
-    cell: Length,
+    setting: Setting,
     top: int,
 ) -> list[Candidates]:
-    """A row for each of ``targets``. ``noises`` are those of the release and of the sightings."""
+    """A row for each of ``targets``."""
+    release_noise, sighting_noise, interval_us, cell = setting
     if release.counts.min() < release.counts.max():
         notice("The traces differ in length, and the paper's profile likelihood favours short ones.")
     past = cells(history.lat, history.lon, cell)
@@ -43,11 +42,11 @@ def explained_traces(
             f"With --cell {cell}, one person's history covers over {MOST_PROFILE_CELLS:,} cells, the "
             "limit for --method paper. Use a larger --cell, or --method joint."
         )
-    model, area = _model_of(release, past, noises[0], interval_us, cell)
+    model, area = _model_of(release, past, release_noise, interval_us, cell)
 
     reported, symbol = np.unique(cells(sightings.lat, sightings.lon, cell), return_inverse=True)
     slots, meeting = np.unique(company.slot, return_inverse=True)
-    seen = _sighting_factors(emissions_of(reported, noises[1], cell), area)
+    seen = _sighting_factors(emissions_of(reported, sighting_noise, cell), area)
     factors = _sorted_factors(seen, _meeting_factors(model, slots, cell))
     target = np.concatenate([sightings.target, company.target])
     slot = np.concatenate([sightings.slot, company.slot])
