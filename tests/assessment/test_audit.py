@@ -74,9 +74,7 @@ def test_a_tie_among_m_traces_counts_one_in_m():
 
 
 def test_people_who_are_not_in_the_release_dilute_no_rate(town):
-    attack = tracerisk.audit(town, protection="sample:3%", only="sightings", sightings=1000).attack(
-        "sightings"
-    )
+    [attack] = tracerisk.audit(town, protection="sample:3%", only="exact-records", sightings=1000).attacks
     assert attack.out_of_reach > 50 and attack.trials == 200 - attack.out_of_reach
     assert attack.rate > 0.9
 

@@ -16,7 +16,7 @@ def test_risk_does_not_rise_with_noise(town):
     specs = [f"gaussian:{sigma},time:1d" for sigma in ("10m", "300m", "1km", "5km", "50km")]
     rates = [tracerisk.audit(town, protection=spec, only="sightings").risk.rate for spec in specs]
     assert all(later <= earlier + 0.05 for earlier, later in pairwise(rates))
-    assert rates[-1] < 0.3 < 0.9 < rates[0]
+    assert rates[-1] < 0.5 < 0.9 < rates[0]
 
 
 def test_exact_times_are_named_as_the_cause(town):

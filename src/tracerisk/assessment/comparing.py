@@ -131,7 +131,7 @@ class _Search:
         return True
 
     def ranked(self) -> list[Candidate]:
-        return sorted(self.tried.values(), key=lambda candidate: -candidate.utility.score)
+        return sorted(self.tried.values(), key=lambda c: (-c.utility.score, -c.utility.records_kept))
 
 
 def compare_protections(study: Study, protections: Sequence[Protection], max_risk: float) -> Comparison:
