@@ -25,8 +25,8 @@ def main() -> None:
             run(command, 1000, folder)
             small, large = run(command, 10_000, folder), run(command, 100_000, folder)
             report(f"{command}, 10,000 people", small)
-            growth = f"{large.seconds / small.seconds:.1f}x the time, {large.peak_gib / small.peak_gib:.1f}x the memory"
-            report(f"{command}, 100,000 people", large, growth)
+            slower, larger = large.seconds / small.seconds, large.peak_gib / small.peak_gib
+            report(f"{command}, 100,000 people", large, f"{slower:.1f}x the time, {larger:.1f}x the memory")
             alone = run(command, 100_000, folder, "--threads", 1)
             report(
                 f"{command}, 100,000 people, one thread",
