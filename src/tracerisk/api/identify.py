@@ -71,8 +71,8 @@ def identify(
     """Find the trace of each person named in ``sightings``, ``colocations`` or ``history``.
 
     ``sightings`` and ``history`` are traces under the attacker's own ids; ``colocations`` has the columns
-    ``user, with, time``. ``interval`` and ``cell`` say how near in time and place two people who met were, and
-    are the resolution of profiles.
+    ``user, with, time``. ``interval`` and ``cell`` say how near in time and place two people who met were,
+    and are the resolution of profiles.
     """
     attack = choose({"joint": _joint, "paper": _paper}, method, "method")
     released, sighted = (

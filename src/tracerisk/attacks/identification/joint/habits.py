@@ -74,7 +74,7 @@ class Resolution:
         rest = step[slots > _LEAST_REST]
 
         def either(owner: Ints, first: Ints, second: Ints) -> tuple[Ints, Ints]:
-            """Two kinds of feature in one family, such as overlapping bins, which have no edge to fall over."""
+            """Two kinds of feature in one family, such as overlapping bins."""
             return np.tile(owner, 2), np.append(first, ~second)
 
         families = [

@@ -48,7 +48,7 @@ class Lattice:
         return bool(np.abs(np.subtract(self.snap(lat, lon), (lat, lon))).max() < _TOLERANCE * self.step.value)
 
     def shift_to_centres(self, traces: Traces, other: Traces) -> float:
-        """Half a step if ``traces`` were rounded down and 0 if to the nearest, judged by where ``other`` are."""
+        """Half a step if ``traces`` were rounded down and 0 if to the nearest, as ``other`` suggest."""
 
         def points(of: Traces, shift: float) -> Any:
             lat, lon = self.snap(*(values - shift for values in _sample(of)))

@@ -125,7 +125,7 @@ def _sizes(traces: int, knowledge: Knowledge, graph: Graph | None, top: int) -> 
 
 
 def _with_unstated_errors(attempt: Callable[[Blur], _Trial], stated: Blur) -> _Trial:
-    """Sightings from life are rougher than their file says. Try wider errors while those explain them better."""
+    """Sightings from life are rougher than their file says. Widen the errors while that fits better."""
     best = attempt(stated)
     for widen, steps in (_off_by_m, _UNSTATED_M), (_off_by_us, _UNSTATED_US):
         base = best.blur
