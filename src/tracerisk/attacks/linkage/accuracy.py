@@ -70,7 +70,7 @@ def judge(found: Candidates, truth: Pairs, rank_again: Callable[..., Candidates]
     """
     assert found.linked is not None
     rows = np.arange(len(found.index))
-    has_partner, linked = np.isin(rows, truth[0]), found.linked.any(axis=1)
+    has_partner, linked = np.isin(rows, truth[0]), found.linked.sum(axis=1) > 0
     linked_score = np.where(linked, found.score[rows, found.linked.argmax(axis=1)], np.nan)
     credit = _credit(found, rows, truth, linked_score)
     last = found.score[:, -1]

@@ -7,4 +7,6 @@ from tracerisk.core.arrays import Bools
 
 def first_where(sure: Bools, top: int) -> Bools:
     """A ``linked`` mask, ``top`` wide, that takes the first candidate of the rows where ``sure`` holds."""
-    return sure[:, None] & (np.arange(top) == 0)
+    linked = np.zeros((len(sure), top), bool)
+    linked[:, 0] = sure
+    return linked

@@ -72,8 +72,8 @@ def test_associates_equal_their_twin(seed, centre, overlap, threshold):
 def test_a_crowded_cell_is_searched_in_part():
     crowd = along_a_road(**{f"u{k}": [k / 1e4] for k in range(50)})
     assert len(cplink.associated_users(crowd)) == 50 * 10
-    partly = cplink.associated_users(crowd, Parameters(crowd=4))
-    assert partly["user"].value_counts()["count"].is_between(3, 4).all()
+    partly = cplink.associated_users(crowd, Parameters(crowd=8))
+    assert partly["user"].value_counts()["count"].is_between(2, 8).all()
     assert partly["user"].n_unique() == 50
     assert partly["jaccard"].min() == 1
 

@@ -30,7 +30,7 @@ class Score:
 
 class _Rows(NamedTuple):
     offsets: Ints
-    index: Ints
+    column: Ints
     value: Floats
 
     @classmethod
@@ -50,7 +50,7 @@ def best_pairs(score: Score, top: int, rows: Ints | None, *, strangers: bool) ->
     column_term = np.full(others, score.column_term)
     # A stranger among the best `top` of all is also among the best `top` by the column term alone.
     fallback = np.argsort(-column_term, kind="stable")[: top * strangers]
-    costs = np.add.reduceat(np.diff(visitors.offsets)[left.index], left.offsets[:-1]) + 10 * top
+    costs = np.add.reduceat(np.diff(visitors.offsets)[left.column], left.offsets[:-1]) + 10 * top
     blocks = spans_by_cost(costs, _BLOCK_COST) or [(0, 0)]
     shared = left, visitors, row_term, row_factor, column_term, fallback, top
     found, log_totals = zip(*run_blocks(_block, blocks, *shared, label="Comparing accounts"), strict=True)
@@ -91,8 +91,8 @@ def _multiply(
     for row in range(len(index)):
         u, count = first + row, 0
         for e in range(left.offsets[u], left.offsets[u + 1]):
-            for f in range(visitors.offsets[left.index[e]], visitors.offsets[left.index[e] + 1]):
-                v = visitors.index[f]
+            for f in range(visitors.offsets[left.column[e]], visitors.offsets[left.column[e] + 1]):
+                v = visitors.column[f]
                 if met_by[v] != u:
                     met_by[v], met[count], product[v] = u, v, row_term[u] + row_factor[u] * column_term[v]
                     count += 1

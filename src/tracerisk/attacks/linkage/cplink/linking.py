@@ -21,13 +21,14 @@ def rank(
     if rows is not None and not len(rows):
         nobody = Candidates.empty(0, top)
         return Candidates(nobody.index, nobody.score, linked=np.zeros((0, top), bool))
-    regions = (
-        Regions.of(prepare(side, users, parameters), parameters) for side, users in [(a, rows), (b, None)]
-    )
-    found = most_similar(*regions, top, parameters)
-    return Candidates(
-        found.index, found.score, linked=first_where(found.score[:, 0] > parameters.threshold, top)
-    )
+    return rank_prepared(prepare(a, rows, parameters), prepare(b, None, parameters), top, parameters)
+
+
+def rank_prepared(a: Traces, b: Traces, top: int, parameters: Parameters) -> Candidates:
+    """Section 4, on traces to which any hidden locations have been appended."""
+    found = most_similar(Regions.of(a, parameters), Regions.of(b, parameters), top, parameters)
+    linked = first_where(found.score[:, 0] > parameters.threshold, top)
+    return Candidates(found.index, found.score, linked=linked)
 
 
 def prepare(traces: Traces, users: Ints | None, parameters: Parameters) -> Traces:

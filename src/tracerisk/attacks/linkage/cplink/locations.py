@@ -69,7 +69,7 @@ class Grid(NamedTuple):
 
 
 @formula
-def squared_distance(a: Floats, i: int, b: Floats, j: int) -> Any:
+def squared_distance(a: Floats, i: Any, b: Floats, j: Any) -> Any:
     """Between row ``i`` of ``a`` and row ``j`` of ``b``."""
     x, y, z = a[i, 0] - b[j, 0], a[i, 1] - b[j, 1], a[i, 2] - b[j, 2]
     return x * x + y * y + z * z

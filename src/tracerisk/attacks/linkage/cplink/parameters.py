@@ -20,7 +20,7 @@ class Parameters(Settings):
     """The most associated users of one user. Each takes one bit of a 64-bit mask."""
     support: Annotated[int, number(1, 63, whole=True)] = 2
     crowd: Annotated[int, number(1, 10**9, whole=True)] = 2000
-    """The most locations of one index cell that are searched for a user's associates."""
+    """The most locations, on average, that each location is compared with to find associates."""
     cutoff_percentile: Annotated[float, number(0, 100)] = 1.5
     """The paper's p: d_c is this percentile of the distances between a user's locations."""
     least_cutoff: Distance = "200m"

@@ -64,6 +64,8 @@ def hidden_locations(traces: Traces, users: Ints, parameters: Parameters) -> tup
     frequent pattern is frequent, so pairs of places settle that, and no tree need be mined. The record is
     the first visit of the most similar associate who was there.
     """
+    if not len(users):
+        return users, users
     locations = Locations.of(traces)
     associates = associate(traces, locations, users, parameters).index
     transactions = Transactions.of(traces, locations, parameters.hit_km)
@@ -136,6 +138,7 @@ def with_hidden_locations(traces: Traces, users: Ints, parameters: Parameters) -
 
 def append(traces: Traces, person: Ints, time_us: Ints, lat: Floats, lon: Floats) -> Traces:
     """The traces with further records."""
-    own = traces.person, traces.time_us, traces.lat, traces.lon
-    columns = (np.concatenate(pair) for pair in zip(own, (person, time_us, lat, lon), strict=True))
-    return Traces.from_arrays(traces.ids, *columns)
+    person, time_us = np.append(traces.person, person), np.append(traces.time_us, time_us)
+    return Traces.from_arrays(
+        traces.ids, person, time_us, np.append(traces.lat, lat), np.append(traces.lon, lon)
+    )

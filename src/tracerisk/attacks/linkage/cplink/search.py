@@ -121,7 +121,7 @@ def _advance(
             b.offsets[others[pair]],
         )
         p, q = a.offsets[users[pair] + 1] - first_i, b.offsets[others[pair] + 1] - first_j
-        forth, back, before = 0.0, 0.0, count
+        forth, back, before, waiting = 0.0, 0.0, count, False
         for line in range(p + q):
             at, step, length = (start + line * q, 1, q) if line < p else (start + line - p, q, p)
             nearest, least = 0, cost[unsigned(at)]
@@ -133,7 +133,9 @@ def _advance(
             else:
                 i, j, back = nearest, line - p, back + np.exp(-b.rate[first_j + line - p] * least)
             cell = start + i * q + j
-            if not exact[cell]:
+            # A's regions alone often sink a pair, so B's wait until those are exact.
+            waiting = count > before if line == p else waiting
+            if not exact[cell] and not waiting:
                 wanted[0, count], wanted[1, count], wanted[2, count] = cell, first_i + i, first_j + j
                 exact[cell], count = True, count + 1
         similarity = forth / p + back / q

@@ -65,7 +65,7 @@ class _Batch(NamedTuple):
     @classmethod
     def of(cls, longest: int) -> "_Batch":
         room = 6 * ((longest + 1) * _LANES + VECTOR)
-        floats = np.zeros(2 * room + VECTOR, np.float32)
+        floats = np.empty(2 * room + VECTOR, np.float32)
         aligned = floats[-floats.ctypes.data // floats.itemsize % VECTOR :]
         pair, rows, last_diagonal, a_start, b_start = np.empty((5, _LANES), np.int64)
         shift_km = np.empty((3, _LANES), np.float32)
@@ -138,7 +138,8 @@ def _lay_out(a_km: Floats, b_km: Floats, batch: _Batch, lanes: int, rows: int, c
                 points[unsigned(axis * axis_size + at + lane)] = b_km[point, axis]
     # A loop that runs on reaches the column before the first, where nothing may hit.
     for k in range(axis_size - VECTOR, axis_size):
-        points[unsigned(k)] = _FAR_KM
+        for axis in range(3):
+            points[unsigned(axis * axis_size + k)] = _FAR_KM
 
 
 @inline
