@@ -26,9 +26,11 @@ from tracerisk.core.units import SECOND_US
 
 _SEARCHES = 4
 _SURE = 0.9
+# A further search must be able to settle this share of the people in doubt.
 _PROGRESS = 0.1
+# A hint that finds more than this share of the traces narrows nothing down.
 _TELLING = 0.1
-_BLOCK_POINTS = 1000
+_BLOCK_POINTS = 400
 _BLOCK_HITS = 2_000_000
 _HINT_HITS = 20_000_000
 

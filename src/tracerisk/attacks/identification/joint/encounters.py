@@ -126,7 +126,7 @@ class Observation:
         activity *= counts
         activity /= np.repeat(share, 2)[:, None].astype(np.float32)
         about = np.minimum(
-            crowd_records / (max(counts.sum(), 1) / max(np.count_nonzero(counts), 1)), traces.people
+            crowd_records / (max(int(counts.sum()), 1) / max(int(np.count_nonzero(counts)), 1)), traces.people
         )
 
         bystanders = np.linspace(0, traces.records - 1, _BYSTANDERS).astype(np.int64)

@@ -106,7 +106,8 @@ class Resolution:
 def _hash(values: Ints) -> Ints:
     mixed = values.view(np.uint64) * _MIX
     mixed = (mixed ^ (mixed >> np.uint64(32))) * _MIX
-    return (mixed ^ (mixed >> np.uint64(29))).view(np.int64)
+    hashed: Ints = (mixed ^ (mixed >> np.uint64(29))).view(np.int64)
+    return hashed
 
 
 def family_of(key: Ints) -> Ints:
@@ -158,7 +159,10 @@ class Vocabulary:
         kept = np.sort(counts.person[kept] << 40 | kept) & (2**40 - 1)
         offsets = offsets_of(np.bincount(counts.person[kept], minlength=people))
         return Vectors(
-            offsets, column[kept].astype(np.int32), value[kept].astype(np.float32), usual.reshape(people, -1)
+            offsets,
+            column[kept].astype(np.int32),
+            value[kept].astype(np.float32),
+            usual.astype(float).reshape(people, -1),
         )
 
 

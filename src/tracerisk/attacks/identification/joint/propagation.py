@@ -142,7 +142,7 @@ def _failure(tested: Floats, ratio: Floats, guess: float) -> float:
 
 def _sum_by(person: Ints, rows: Floats, people: int) -> Floats:
     cell = person[:, None] * rows.shape[1] + np.arange(rows.shape[1])
-    return np.bincount(cell.ravel(), rows.ravel(), people * rows.shape[1]).reshape(people, -1)
+    return np.bincount(cell.ravel(), rows.ravel(), people * rows.shape[1]).astype(float).reshape(people, -1)
 
 
 def _pass(
@@ -173,7 +173,8 @@ def _pass(
     )
     _messages(offsets, index[pairs], encounters, belief, least, failure, scratch, new, tests)
     messages[at] += _DAMPING * (weights[at, :, None] * np.log(np.maximum(new, 1e-6)) - messages[at])
-    return tests[np.arange(len(pairs)), tests[:, :, 0].argmax(1)]
+    surer: Floats = tests[np.arange(len(pairs)), tests[:, :, 0].argmax(1)]
+    return surer
 
 
 @fast_kernel

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from tracerisk.attacks.identification.joint.crowd import Crowd
+from tracerisk.attacks.identification.joint.entries import file_records
 from tracerisk.attacks.identification.joint.lookup import Hits, Lookup
 from tracerisk.attacks.identification.joint.movement import Movement
 from tracerisk.attacks.identification.joint.smoothing import smooth
@@ -147,6 +148,8 @@ class Scene:
         if prior:
             weight *= self.rarity
         cell_m = spread.reach_m / 4
-        lookup = Lookup.of(self.traces, weight, self.level, cell_m, released_us, bucket_us)
+        lookup = Lookup(
+            *file_records(self.traces, weight, self.level, cell_m, bucket_us), self.traces.people, released_us
+        )
         self._lookups = [*self._lookups[1 - _KEPT_LOOKUPS :], (cell_m, bucket_us, prior, lookup)]
         return Probe(lookup, spread, asked_us or SECOND_US, budget)

@@ -1,19 +1,18 @@
 """Sightings as likelihood ratios against the crowd.
 
-Under a trace, a sighting has five explanations: it is one of the trace's *records*; it was made *soon* before
-or after one, or *near* some, and the person moved in between; it is at a place of *habit*; or it is *wrong*.
-Their weights start from what the attacker is told and are then fitted to the sightings by EM.
+Under a trace, a sighting has six explanations. It is one of the trace's *records*. It is a step from one,
+made *soon* before or after it or just *near* it in time. It is *around* recent records, or at a place of
+*habit*. Or it is *wrong*. Their weights start from what the attacker is told, and are then fitted by EM.
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tracerisk.attacks.identification.joint.lookup import Hits
-from tracerisk.attacks.identification.joint.movement import Drift, between_records
+from tracerisk.attacks.identification.joint.gaps import Gaps
 from tracerisk.attacks.identification.joint.scene import Probe, Scene, width_us
 from tracerisk.attacks.identification.joint.shortlists import Votes, densities_of, elect
-from tracerisk.attacks.identification.joint.spread import Points, gaussian, sigma_m
+from tracerisk.attacks.identification.joint.spread import Points
 from tracerisk.attacks.identification.knowledge import Knowledge
 from tracerisk.core.arrays import Floats, Ints, offsets_of, ranges
 from tracerisk.core.blur import Blur
@@ -25,10 +24,8 @@ _MOST = 200
 _WRONG = 0.02
 _PRIOR_SIGHTINGS = 10
 _ROUNDS = 12
-_HABIT_SLACK_M = 25.0
 _PSEUDO_MATCHES = 0.2
 _HAUNT_DOUBT = 0.2
-_FEW_TRACES = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,19 +69,6 @@ class Seen:
 
 
 @dataclass(frozen=True, eq=False)
-class Gaps:
-    """What it takes to explain a sighting of which the release has no record."""
-
-    traces: Traces
-    level: Ints
-    rarity: Floats
-    drift: Drift
-    habits: Probe
-    passing: Probe | None
-    """Finds the traces that pass by, where there are too many to try them all."""
-
-
-@dataclass(frozen=True, eq=False)
 class Explanations:
     """Densities by explanation, sighting and candidate; the crowd's by explanation and sighting."""
 
@@ -116,79 +100,47 @@ class Model:
     def of(cls, scene: Scene, knowledge: Knowledge, kept: float) -> "Model":
         """The model for a release that holds the share ``kept`` of the sighted records."""
         blur = knowledge.blur
-        prior, asked_us, released_us = scene.uses_prior(blur.noises), width_us(blur), width_us(scene.blur)
-        records, mean_share = (
-            scene.probe(scene.spread(blur.noises), asked_us, prior),
-            scene.traces.people / scene.traces.records,
+        records = scene.probe(scene.spread(blur.noises), width_us(blur), scene.uses_prior(blur.noises))
+        gaps = None if kept == 1 else Gaps.of(scene, knowledge)
+        right = np.array([kept, *[(1 - kept) / 4] * 4] if gaps else [kept])
+        return cls(
+            records, gaps, np.append(right * (1 - _WRONG), _WRONG), scene.traces.people / scene.traces.records
         )
-        if kept == 1:
-            return cls(records, None, np.array([1 - _WRONG, _WRONG]), mean_share)
-        movement, released_m = scene.movement, sigma_m(scene.usual_error)
-        both_m = sigma_m(blur.noises + scene.usual_error + gaussian(_HABIT_SLACK_M))
-        drift = movement.drift(
-            both_m, released_m, (asked_us - released_us) // 2, (asked_us + released_us) / 4
-        )
-        habits = scene.probe(scene.spread(blur.noises, gaussian(_HABIT_SLACK_M)), None, prior)
-        passing = None
-        if scene.traces.people > _FEW_TRACES and released_us <= movement.gap_us <= 3 * HOUR_US:
-            step = gaussian(movement.usual_step_m(movement.gap_us / 2))
-            passing = scene.probe(scene.spread(blur.noises, step), asked_us + 2 * movement.gap_us, prior)
-        gaps = Gaps(
-            scene.traces,
-            scene.level,
-            scene.rarity if prior else np.zeros(0, np.float32),
-            drift,
-            habits,
-            passing,
-        )
-        weights = np.append(np.array([kept, *[(1 - kept) / 4] * 4]) * (1 - _WRONG), _WRONG)
-        return cls(records, gaps, weights, mean_share)
 
     def search(self, seen: Seen, size: int, hints: list[Votes]) -> tuple[Ints, Floats, Explanations]:
         """Shortlist ``size`` traces for each person, as ``elect`` does, and explain the sightings by each."""
         traces, owner, points, gaps = self.records.lookup.people, seen.owner, seen.points, self.gaps
-        records = self.records.scan(points)
-        floor = self._least(self.records)
-        found = [(records, self.weights[0], floor)]
+        scans = [(self.records, points.time_us, self.weights[0])]
         if gaps:
-            habits = gaps.habits.scan(points._replace(time_us=0 * points.time_us))
-            found.append((habits, self.weights[1:-1].sum(), self._least(gaps.habits)))
+            scans.append((gaps.habits, 0 * points.time_us, self.weights[1:-1].sum()))
             if gaps.passing and size < traces:
                 early_us = (gaps.passing.width_us - self.records.width_us) // 2
-                passing = gaps.passing.scan(points._replace(time_us=points.time_us - early_us))
-                found.append((passing, self.weights[1:3].sum(), self._least(gaps.passing)))
-        doubt = np.array([weight for _, weight, _ in found]).cumsum().clip(max=1 - self.weights[-1])
-        votes = [
-            self._votes(*each, 1 - unexplained, owner) for each, unexplained in zip(found, doubt, strict=True)
-        ]
-        index, others = elect(votes + hints, len(seen.offsets) - 1, traces, size)
-        listed, hits = index[owner], sum(len(each[0].person) for each in found) // max(len(owner), 1)
-        recorded = densities_of(records, listed, traces)
-        if not gaps:
-            return (
-                index,
-                others,
-                Explanations(recorded[None], records.mean[None], np.full(len(owner), floor), hits),
+                scans.append((gaps.passing, points.time_us - early_us, self.weights[1:3].sum()))
+        votes, unexplained = [], 1.0
+        for probe, time_us, weight in scans:
+            hits, unexplained = (
+                probe.scan(points._replace(time_us=time_us)),
+                max(unexplained - weight, self.weights[-1]),
             )
-        at = gaps.traces
-        soon, near, place, around = between_records(
-            at.offsets,
-            at.time_us,
-            at.lat,
-            at.lon,
-            gaps.level,
-            gaps.rarity,
-            gaps.drift,
-            gaps.habits.spread,
-            points,
-            habits.mean,
-            listed,
-        )
-        habitual = densities_of(habits, listed, traces) * (near + seen.busy[:, None]) / 2
-        densities = np.array([recorded, soon * place, near * place, near * around, habitual])
-        usual = habits.mean * seen.busy
-        crowd = np.array([records.mean, *(densities[1:].sum(2) / traces + usual * (1 - size / traces))])
-        return index, others, Explanations(densities, crowd, usual / 2 + found[1][2] * seen.busy, hits)
+            votes.append(Votes(hits, weight / unexplained / np.maximum(hits.mean, self._least(probe)), owner))
+        index, others = elect(votes + hints, len(seen.offsets) - 1, traces, size)
+
+        listed, records = index[owner], votes[0].hits
+        densities, crowd = densities_of(records, listed, traces)[None], records.mean[None]
+        floor = np.full(len(owner), self._least(self.records))
+        if gaps:
+            habits = votes[1].hits
+            soon, near, step, around = gaps.between_records(points, habits.mean, listed)
+            habit = densities_of(habits, listed, traces) * (near + seen.busy[:, None]) / 2
+            unrecorded, usual = (
+                np.array([soon * step, near * step, near * around, habit]),
+                habits.mean * seen.busy,
+            )
+            densities = np.concatenate([densities, unrecorded])
+            crowd = np.concatenate([crowd, unrecorded.sum(2) / traces + usual * (1 - size / traces)])
+            floor = usual / 2 + self._least(gaps.habits) * seen.busy
+        found = sum(len(vote.hits.person) for vote in votes) // max(len(owner), 1)
+        return index, others, Explanations(densities, crowd, floor, found)
 
     def score(self, seen: Seen, explanations: Explanations) -> Floats:
         """The log ratio of each person's candidates."""
@@ -206,10 +158,6 @@ class Model:
         """The crowd's density if a fraction of one record lay where nobody else's does."""
         per_s = SECOND_US / max(probe.width_us, probe.lookup.width_us)
         return _PSEUDO_MATCHES * probe.spread.typical * per_s * self.mean_share / probe.lookup.people
-
-    @staticmethod
-    def _votes(hits: Hits, weight: float, floor: float, doubt: float, owner: Ints) -> Votes:
-        return Votes(hits, weight / doubt / np.maximum(hits.mean, floor), owner)
 
     def fitted(self, seen: Seen, explanations: Explanations) -> "Model":
         """The weights that suit these sightings, by EM over which trace is whose, or that none is."""

@@ -75,7 +75,7 @@ class Points(NamedTuple):
     """The chance that it was made at none."""
 
     def take(self, rows: Ints | slice) -> "Points":
-        return Points(*(column[rows] for column in self))
+        return Points._make(column[rows] for column in self)
 
 
 class Field(NamedTuple):
@@ -138,7 +138,7 @@ BATCH = LAT, LON, LEVEL, DENSITY = 0, 1, 2, 3
 
 
 @fast_kernel
-def weigh(spread: Spread, points: Points, q: int, batch: Floats, count: int) -> None:
+def weigh(spread: Spread, points: Points, q: Any, batch: Floats, count: int) -> None:
     """Fill in the density of each record's position, summed over where point ``q`` may truly have been."""
     table, field, hubs = spread.table, spread.field.density, points.hubs
     lat, lon, cosine, elsewhere = points.lat[q], points.lon[q], points.cosine[q], points.elsewhere[q]
