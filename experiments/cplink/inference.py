@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from scipy.spatial import KDTree
 
-from experiments.cplink.plots import by_task, lines, shares_above
+from experiments.cplink.plots import by_task, draw_shares, lines, shares_above
 from experiments.study import Study
 from experiments.style import legend, panels
 from tracerisk import Traces
@@ -38,14 +38,8 @@ def sparsity(study: Study) -> None:
         shares = shares_above(STEPS, own=traces.counts, group=traces.counts + associates, height=height)
         parts.append(shares.insert_column(0, pl.lit(name).alias("task")))
     totals = pl.concat(parts)
-
-    figure, axes = panels("Records to mine, and the height of the LFP-tree", 1, 2, sharey=True)
     labels = {"own": "own records", "group": "with their associates'", "height": "height of the tree"}
-    for part, panel in by_task(totals, axes[0]):
-        lines(panel, part, "more_than", labels)
-        panel.set_xscale("symlog", linthresh=1, linscale=0.4)
-        panel.set(xlabel="n", ylabel="share of users above n", xlim=(0, None), ylim=(0, 1.02))
-    legend(figure)
+    figure = draw_shares("Records to mine, and the height of the LFP-tree", totals, labels)
     study.save("cplink-fig3", totals, figure)
 
 

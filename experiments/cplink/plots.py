@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
-from experiments.style import line
+from experiments.style import legend, line, panels
 
 
 def by_task(totals: pl.DataFrame, axes: np.ndarray) -> Iterator[tuple[pl.DataFrame, Axes]]:
@@ -29,3 +30,14 @@ def shares_above(steps: list[int], **counts: np.ndarray) -> pl.DataFrame:
         for name, values in counts.items()
     }
     return pl.DataFrame({"more_than": steps, **shares}, dict.fromkeys(["more_than", *shares], pl.Float64))
+
+
+def draw_shares(title: str, totals: pl.DataFrame, labels: dict[str, str]) -> Figure:
+    """A panel for each task's ``shares_above``."""
+    figure, axes = panels(title, 1, totals["task"].n_unique(), sharey=True)
+    for part, panel in by_task(totals, axes[0]):
+        lines(panel, part, "more_than", labels)
+        panel.set_xscale("symlog", linthresh=1, linscale=0.4)
+        panel.set(xlabel="n", ylabel="share of users above n", xlim=(0, None), ylim=(0, 1.02))
+    legend(figure)
+    return figure

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from experiments.cplink.plots import by_task, lines, shares_above
+from experiments.cplink.plots import by_task, draw_shares, shares_above
 from experiments.cplink.scoring import REAL_PAIRS, SMALL_TASKS, judged, run, totals
 from experiments.study import LinkTask, Study
 from experiments.style import legend, line, panels
@@ -60,19 +60,13 @@ def sparse_users(study: Study) -> None:
         shares = shares_above(STEPS, everyone=counts, **{key: counts[mask] for key, mask in groups.items()})
         parts.append(shares.insert_column(0, pl.lit(name).alias("task")))
     table = pl.concat(parts)
-
-    figure, axes = panels("Records of the users that CP-Link links", 1, len(tasks), sharey=True)
     labels = {
         "everyone": "all of A",
         "linked": "linked",
         "with_partner": "have a partner",
         "right": "linked rightly",
     }
-    for part, panel in by_task(table, axes[0]):
-        lines(panel, part, "more_than", labels)
-        panel.set_xscale("symlog", linthresh=1, linscale=0.4)
-        panel.set(xlabel="records n", ylabel="share of users above n", xlim=(0, None), ylim=(0, 1.02))
-    legend(figure)
+    figure = draw_shares("Records of the users that CP-Link links", table, labels)
     study.save("cplink-fig8", table, figure)
 
 

@@ -19,7 +19,7 @@ def test_every_experiment_runs_on_the_synthetic_city(tmp_path):
 
 def test_the_increment_on_a_users_own_files(tmp_path):
     # Only u gains a place: one record, to add to their two.
-    along_a_road(u=[0, 1], v=[0, 1, 2], w=[0, 1, 2]).to_frame().write_csv(data := tmp_path / "data.csv")
+    along_a_road(u=[1, 2], v=[1, 2, 3], w=[1, 2, 3]).to_frame().write_csv(data := tmp_path / "data.csv")
     (pairs := tmp_path / "pairs.csv").write_text("a,b\nu,u\n")
     main(["cplink-fig4", "--link", str(data), str(data), str(pairs), "--out", str(tmp_path)])
     shares = pl.read_csv(tmp_path / "cplink-fig4.csv").select("per_user", "gainers", "overall")
