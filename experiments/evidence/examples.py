@@ -21,8 +21,6 @@ class Lists:
     offsets: np.ndarray
     found: np.ndarray
     """The accounts whose partner is in their list."""
-    single: np.ndarray
-    """The accounts that have a list and no partner."""
     others: int
     """The number of accounts of the other service."""
 
@@ -32,25 +30,24 @@ class Lists:
 
 
 class Example:
+    """One task's pairs, by the people's own numbers, with the evidence on each and whether it is right."""
+
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.name = path.stem
+        self.features = np.asarray(np.load(path.with_suffix(".npy"), mmap_mode="r"))
         with np.load(path) as saved:
             self.source, self.weight = str(saved["source"]), float(saved["weight"])
+            self.depth = float(saved["depth"])
             self.pairs, self.partner = Pairs(saved["u"], saved["v"]), saved["partner"]
             self.classes, self.sizes = saved["classes"], tuple(saved["sizes"].tolist())
         self.right = self.partner[self.pairs.u] == self.pairs.v
 
-    def features(self) -> np.ndarray:
-        """Mapped anew on each call, so that the pages read are given back."""
-        return np.asarray(np.load(self.path.with_suffix(".npy"), mmap_mode="r"))
-
     @cached_property
     def lists(self) -> list[Lists]:
         both = []
-        matched = np.flatnonzero(self.partner >= 0), self.partner[self.partner >= 0]
-        for group, paired, others in zip(self.pairs, matched, self.sizes[::-1], strict=True):
+        for group, others in zip(self.pairs, self.sizes[::-1], strict=True):
             order, offsets = np.argsort(group, kind="stable").astype(np.int32), offsets_of(np.bincount(group))
-            both.append(Lists(order, offsets, group[self.right], np.setdiff1d(group, paired), others))
+            both.append(Lists(order, offsets, group[self.right], others))
         return both
 
 
@@ -60,7 +57,15 @@ def _save(task: Task, source: str, weight: float, path: Path) -> None:
     u, v = case.a_people[case.pairs.u].astype(np.int32), case.b_people[case.pairs.v].astype(np.int32)
     classes = relations(case.comparison.a, case.comparison.b, case.pairs)
     np.savez(
-        path, source=source, weight=weight, u=u, v=v, partner=task.partner, classes=classes, sizes=case.sizes
+        path,
+        source=source,
+        weight=weight,
+        u=u,
+        v=v,
+        partner=task.partner,
+        classes=classes,
+        sizes=case.sizes,
+        depth=case.comparison.depth,
     )
 
 

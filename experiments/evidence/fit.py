@@ -16,15 +16,23 @@ from tracerisk.attacks.linkage.evidence.rivals import standing
 from tracerisk.attacks.linkage.evidence.shortlist import ranks_within
 from tracerisk.core.randomness import stream
 
-# Each task also counts with these shares of the partners removed from b, with these weights.
-REMOVED = {0.0: 2, 0.6: 1, 1.0: 1}
-PAIRS_A_WEIGHT, LEADING = 400, 3
+# Each task counts with these shares of the partners removed from b.
+REMOVED = 0.0, 0.5, 1.0
+# In calibration these published tasks weigh about as much as the largest, whatever their size.
+EXTRA_WEIGHT = {
+    "foursquare-twitter.published": 6,
+    "gowalla.published": 2,
+    "nyc.published": 2,
+    "xsite.published": 1.5,
+}
+PAIRS_A_WEIGHT, LEADING = 1000, 3
 
 
 def _standings(example: Example, network: Network, rng: np.random.Generator):
     """Samples of the leading pairs' standings, and whether each pair is right."""
-    ratio = network(example.features())
-    for share, weight in REMOVED.items():
+    ratio = network(example.features)
+    weight = example.weight * EXTRA_WEIGHT.get(example.name, 1)
+    for share in REMOVED:
         gone = example.partner[(rng.random(len(example.partner)) < share) & (example.partner >= 0)]
         sizes = example.sizes[0], example.sizes[1] - len(gone)
         kept = np.flatnonzero(~np.isin(example.pairs.v, gone))
@@ -35,9 +43,9 @@ def _standings(example: Example, network: Network, rng: np.random.Generator):
         plausible = np.flatnonzero(log_odds > -8)
         plausible = plausible[np.argsort(example.pairs.u[kept[plausible]], kind="stable")]
         pairs, right = example.pairs.take(kept[plausible]), example.right[kept[plausible]]
-        table = standing(pairs, log_odds[plausible], sizes[0], sizes)
+        table = standing(pairs, log_odds[plausible], sizes[0], sizes, example.depth)
         leading = np.flatnonzero(ranks_within(pairs.u, table[:, 1]) < LEADING)
-        drawn = rng.choice(leading, int(PAIRS_A_WEIGHT * weight * example.weight) if len(leading) else 0)
+        drawn = rng.choice(leading, int(PAIRS_A_WEIGHT * weight) if len(leading) else 0)
         yield table[drawn], right[drawn]
 
 

@@ -8,7 +8,7 @@ from tracerisk.attacks.linkage.evidence.network import Network
 from tracerisk.core.arrays import offsets_of
 from tracerisk.core.randomness import stream
 
-UNITS, STEPS, TASKS_A_STEP, LISTS_A_TASK = 32, 2000, 4, 24
+UNITS, STEPS, TASKS_A_STEP, LISTS_A_TASK = 40, 3000, 4, 24
 RATE, DECAY, DROPOUT = 0.01, 0.007, 0.05
 # The share of the loss that asks whether a list holds a partner at all, and so fixes the level of the scores.
 PRESENCE = 0.3
@@ -16,20 +16,15 @@ PRESENCE = 0.3
 CONSTANT_UNIT = 10
 
 
-def _draw(
-    example: Example, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, float]:
-    """Lists that hold a partner, and how much each counts without it; then lists of accounts that have none."""
+def _draw(example: Example, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    """Some lists of either service that hold a partner: their features, answers and lengths, and the prior."""
     lists = example.lists[rng.integers(2)]
-    singles = min(LISTS_A_TASK * len(lists.single) // (len(lists.single) + len(lists.found)), LISTS_A_TASK)
-    accounts = np.append(rng.choice(lists.found, LISTS_A_TASK), rng.choice(lists.single, singles))
-    pairs, counts = lists.pairs_of(accounts.astype(int))
-    absent = np.repeat([1 - singles / LISTS_A_TASK, 1], [LISTS_A_TASK, singles])
-    return example.features()[pairs], example.right[pairs], counts, absent, np.log(lists.others)
+    pairs, counts = lists.pairs_of(rng.choice(lists.found, LISTS_A_TASK))
+    return example.features[pairs], example.right[pairs], counts, np.log(lists.others)
 
 
-def _slopes(log_odds: np.ndarray, right: np.ndarray, counts: np.ndarray, absent: np.ndarray) -> np.ndarray:
-    """The derivative, by each pair's score, of three softmax losses: which, that one is there, and that none is."""
+def _slopes(log_odds: np.ndarray, right: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The derivative of three softmax losses: to pick the partner, to see it there, and to miss it if gone."""
     starts = offsets_of(counts)[:-1]
 
     def total(values: np.ndarray) -> np.ndarray:
@@ -38,9 +33,8 @@ def _slopes(log_odds: np.ndarray, right: np.ndarray, counts: np.ndarray, absent:
     peak = np.repeat(np.maximum.reduceat(log_odds, starts).clip(min=0), counts)
     odds, nobody = np.exp(log_odds - peak) + 1e-300, np.exp(-peak) + 1e-300
     wrong = odds * ~right
-    which, present = odds / total(odds) - right, odds / (total(odds) + nobody) - right
-    missing = np.repeat(absent, counts) * wrong / (total(wrong) + nobody)
-    return total(right * 1.0) * ((1 - PRESENCE) * which + PRESENCE * present) + PRESENCE * missing
+    picked, there = odds / total(odds) - right, odds / (total(odds) + nobody) - right
+    return (1 - PRESENCE) * picked + PRESENCE * (there + wrong / (total(wrong) + nobody))
 
 
 def _network(parameters: list[np.ndarray], mean: np.ndarray, scale: np.ndarray) -> Network:
@@ -58,10 +52,10 @@ def _network(parameters: list[np.ndarray], mean: np.ndarray, scale: np.ndarray) 
 def _gradient(
     parameters: list[np.ndarray], mean: np.ndarray, scale: np.ndarray, batch: tuple
 ) -> list[np.ndarray]:
-    features, right, counts, absent, log_others = batch
+    features, right, counts, log_others = batch
     network = _network(parameters, mean, scale).symmetric()
     hidden = np.maximum(features @ network.weights.T + network.biases, 0)
-    slopes = _slopes((hidden @ network.output).astype(float) - log_others, right, counts, absent)
+    slopes = _slopes((hidden @ network.output).astype(float) - log_others, right, counts)
     matter = np.flatnonzero(np.abs(slopes) > 1e-4)
     slopes, hidden = (slopes[matter] / (TASKS_A_STEP * LISTS_A_TASK)).astype(np.float32), hidden[matter]
     back = (hidden > 0) * np.outer(slopes, network.output)
@@ -81,8 +75,8 @@ def fit_network(examples: list[Example]) -> Network:
     """Adam (Kingma and Ba, 2015) on standardised features, with a few of them dropped at each step."""
     rng = stream(0, "network")
     sample = np.vstack(
-        [e.features()[rng.integers(len(e.right), size=3000)] for e in examples]
-        + [e.features()[e.right][:300] for e in examples]
+        [e.features[rng.integers(len(e.right), size=3000)] for e in examples]
+        + [e.features[e.right][:300] for e in examples]
     )
     sample = np.vstack([sample, sample[:, SWAPPED]])
     mean, scale = sample.mean(axis=0), 1 / (sample.std(axis=0) + 0.1)

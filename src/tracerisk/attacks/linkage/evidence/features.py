@@ -42,6 +42,11 @@ class Comparison(NamedTuple):
     slack_s: float
     noise_m: float
 
+    @property
+    def depth(self) -> float:
+        """The mean logarithm of the visits of an account, on the service where that is lower."""
+        return min(float(side.traits[:, 1].mean()) for side in (self.a, self.b))
+
     def features(self, u: Ints, v: Ints) -> Floats:
         """A row for each pair of an account ``u`` of a and an account ``v`` of b."""
         rows = np.zeros((len(u), COLUMNS), np.float32)

@@ -75,7 +75,7 @@ def rank(
     certain = pairs.among(case.known)
     log_odds = np.where(certain, _KNOWN_LOG_ODDS, (ratio - np.log(b.people)).clip(max=_MOST_LOG_ODDS))
     periods = period_evidence(classes, pairs.u, log_odds)
-    table = standing(pairs, log_odds + periods, len(case.a_people), case.sizes)
+    table = standing(pairs, log_odds + periods, len(case.a_people), case.sizes, case.comparison.depth)
     score = np.where(certain, _KNOWN_LOG_ODDS, final_log_odds(pairs, table, calibration))
 
     asked, again = np.unique(np.arange(a.people) if rows is None else rows, return_inverse=True)

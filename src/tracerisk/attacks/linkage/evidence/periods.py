@@ -17,7 +17,7 @@ _LAGS = np.array([-0.6, -0.2, -0.03, -1e-12, 0, 0.03, 0.2, 0.6])
 _RATIOS = np.array([-2.5, -1.5, -0.8, -0.35, -0.1, 0.1, 0.35, 0.8, 1.5, 2.5])
 _CLASSES = len(_GAPS) + 1
 
-_MOST_PAIRS, _ROUNDS = 200_000, 4
+_MOST_PAIRS, _ROUNDS = 200_000, 6
 _RIVALRY, _LEAST_CHANCE, _PRIOR_MATCHES = 0.15, 0.1, 10.0
 _STRONG_NATS = 2.0
 

@@ -15,28 +15,26 @@ _NEGLIGIBLE_LOG_ODDS, _GENEROUS_LOG_ODDS, _SURE_LOG_ODDS = -8.0, 2.0, 15.0
 _FITTED_SIZES = 200, 20_000
 
 
-def standing(pairs: Pairs, log_odds: Floats, rows: int, sizes: tuple[int, int]) -> Floats:
+def standing(pairs: Pairs, log_odds: Floats, rows: int, sizes: tuple[int, int], depth: float) -> Floats:
     """A row for each pair: how it fares among its rivals, and then what the input as a whole is like.
 
     The pairs are sorted, and cover ``rows`` of the ``sizes[0]`` accounts of a. ``log_odds`` is a pair's log
-    likelihood ratio, less the logarithm of the number of accounts in b.
+    likelihood ratio, less the logarithm of the number of accounts in b, and ``depth`` is that of
+    ``Comparison``.
     """
     plausible = log_odds > _NEGLIGIBLE_LOG_ODDS
-    share, prior = _matched_share(pairs.take(plausible), log_odds[plausible], rows, sizes)
+    prior = _prior(pairs.take(plausible), log_odds[plausible], rows, sizes)
     even = float(np.log(sizes[1] / max(sizes)))
     shifts = [prior, even + _GENEROUS_LOG_ODDS]
     estimated, generous = run_blocks(_beliefs, shifts, pairs, log_odds, label="Matching one to one")
     margins = run_blocks(_margin, pairs, log_odds, label="Comparing rivals")
     own = (log_odds + even).clip(max=_SURE_LOG_ODDS)
-    table = np.empty((len(log_odds), 9), np.float32)
+    table = np.empty((len(log_odds), 8), np.float32)
     for at, column in enumerate([estimated, generous, own, np.minimum(*margins), np.maximum(*margins)]):
         table[:, at] = np.arcsinh(column.astype(np.float32) / 3)
     accounts = min(rows, sizes[1])
     lookalikes = logistic(own[plausible & (table[:, 3] < 0)]).sum() / accounts
-    sure = (logistic(estimated[plausible]) ** 8).sum() / accounts
-    table[:, 5:] = np.log(
-        [share + 0.01, lookalikes + 0.01, sure + 0.002, np.clip(max(sizes), *_FITTED_SIZES)]
-    )
+    table[:, 5:] = np.log(lookalikes + 0.01), depth, np.log(np.clip(min(sizes), *_FITTED_SIZES))
     return table
 
 
@@ -53,8 +51,8 @@ def _beliefs(shift: float, pairs: Pairs, log_odds: Floats) -> Floats:
     return beliefs
 
 
-def _matched_share(pairs: Pairs, log_odds: Floats, rows: int, sizes: tuple[int, int]) -> tuple[float, float]:
-    """The share of the smaller service that has a match, by expectation and maximisation, and its log prior."""
+def _prior(pairs: Pairs, log_odds: Floats, rows: int, sizes: tuple[int, int]) -> float:
+    """The log prior odds of a match. The share of accounts that have one is found by iterating (EM)."""
     offsets, share = offsets_of(np.bincount(pairs.u)), _FIRST_SHARE
     for _ in range(_SHARE_ROUNDS):
         matches = share * min(sizes)
@@ -63,7 +61,7 @@ def _matched_share(pairs: Pairs, log_odds: Floats, rows: int, sizes: tuple[int, 
         found = one_to_one(offsets, pairs.v, log_odds + prior, _BELIEF_ROUNDS // 3).sum() * sizes[0] / rows
         found += (min(sizes) - found) * _UNSEEN * matches / min(free_a, free_b)
         share = min((found + _FIRST_SHARE) / (min(sizes) + 1), _MOST_SHARE)
-    return share, prior
+    return prior
 
 
 def _margin(group: Ints, log_odds: Floats) -> Floats:

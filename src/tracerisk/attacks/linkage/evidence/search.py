@@ -39,11 +39,11 @@ class Index(NamedTuple):
     weight: Floats
 
 
-def by_place(queries: Accounts, among: Accounts, level: int, top: int) -> Iterator[Candidates]:
+def by_place(queries: Accounts, among: Accounts, level: int, top: int, effort: float) -> Iterator[Candidates]:
     """For each of two curves, the accounts that share the rarest places with each query."""
     for curve in np.asarray, shifted:
         asked, held = (Entries(side.places, curve(side.key), side.share) for side in (queries, among))
-        yield search(asked, held, (2 * level, KEY_BITS), top, effort=1.0)
+        yield search(asked, held, (2 * level, KEY_BITS), top, effort)
 
 
 def by_moment(queries: Accounts, among: Accounts, level: int, slot_us: int, top: int) -> Candidates:
@@ -67,7 +67,7 @@ def search(asked: Entries, held: Entries, bits: Span, top: int, effort: float) -
     del order
     queries = len(asked.offsets) - 1
     budget = int(effort * np.clip(_ALL_ENTRIES / queries, _LEAST_ENTRIES, _MOST_ENTRIES))
-    blocks = spans(queries, min(_BLOCK_ENTRIES // budget, 500))
+    blocks = spans(queries, min(_BLOCK_ENTRIES // budget + 1, 500))
     shared = asked, index, people, bits, budget, top
     return Candidates.stack(run_blocks(_search_block, blocks, *shared, label="Finding candidates"))
 
