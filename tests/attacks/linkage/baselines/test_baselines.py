@@ -106,3 +106,10 @@ def test_gkr_kde_finds_neighbours_across_longitude_180(cell):
 def test_rows_are_those_of_the_whole(method):
     (a, b), rows = town(0), np.array([7, 2])
     assert np.array_equal(linker(method).rank(a, b, top=2, rows=rows).score, rank(method, a, b).score[rows])
+
+
+@pytest.mark.parametrize("cell", ["7deg", "360deg", "900km"])
+def test_gkr_kde_finds_a_cell_that_reaches_past_a_pole(cell):
+    south = traces_of([("u", 0, -89.9, 10)])
+    north = traces_of([("u", 0, 89.9, 10)])
+    assert [rank("gkr-kde", side, side, cell=cell).score[0, 0] for side in (south, north)] == [1, 1]

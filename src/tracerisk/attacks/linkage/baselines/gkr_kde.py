@@ -62,7 +62,8 @@ def _gaussian(keys: Ints, size: Length, parameters: Parameters) -> csr_array:
     """The kernel between each cell and the visited cells around it."""
     lat, lon = cell_centres(keys, size)
     height, steps = height_deg(size), range(-parameters.reach, parameters.reach + 1)
-    found = []
+    # A cell that reaches past a pole has no true centre, so its own pair is not left to the steps.
+    found = [np.arange(len(keys)) * (len(keys) + 1)]
     for north, east in product(steps, steps):
         row_lat = np.clip(lat + north * height, -90, 90)
         width = cell_width_deg(np.floor(row_lat / height), height, size.degrees)

@@ -18,7 +18,8 @@ _BLOCK_COST = 2e7
 class Score:
     """``score(u, v) = left[u] @ right[v] + row_term[u] + row_factor[u] * column_term[v]``.
 
-    Sharing a bin must not lower a score, and ``row_factor`` must not be negative.
+    Every row of ``left`` has an entry, sharing a bin must not lower a score, and ``row_factor`` must not
+    be negative.
     """
 
     left: csr_array
@@ -38,6 +39,19 @@ class _Rows(NamedTuple):
         return cls(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data)
 
 
+class _Operands(NamedTuple):
+    """A ``Score`` as plain arrays, for the chosen rows."""
+
+    left: _Rows
+    visitors: _Rows
+    """``right``, transposed."""
+    row_term: Floats
+    row_factor: Floats
+    column_term: Floats
+    fallback: Ints
+    """The accounts to consider even if they share no bin."""
+
+
 def best_pairs(score: Score, top: int, rows: Ints | None, *, strangers: bool) -> tuple[Candidates, Floats]:
     """The ``top`` of each row, and the log of the sum of ``exp(score)`` over those who share a bin with it.
 
@@ -52,40 +66,20 @@ def best_pairs(score: Score, top: int, rows: Ints | None, *, strangers: bool) ->
     fallback = np.argsort(-column_term, kind="stable")[: top * strangers]
     costs = np.add.reduceat(np.diff(visitors.offsets)[left.column], left.offsets[:-1]) + 10 * top
     blocks = spans_by_cost(costs, _BLOCK_COST) or [(0, 0)]
-    shared = left, visitors, row_term, row_factor, column_term, fallback, top
+    shared = _Operands(left, visitors, row_term, row_factor, column_term, fallback), top
     found, log_totals = zip(*run_blocks(_block, blocks, *shared, label="Comparing accounts"), strict=True)
     return Candidates.stack(found), np.concatenate(log_totals)
 
 
-def _block(
-    span: Span,
-    left: _Rows,
-    visitors: _Rows,
-    row_term: Floats,
-    row_factor: Floats,
-    column_term: Floats,
-    fallback: Ints,
-    top: int,
-) -> tuple[Candidates, Floats]:
+def _block(span: Span, operands: _Operands, top: int) -> tuple[Candidates, Floats]:
     found, log_total = Candidates.empty(span[1] - span[0], top), np.empty(span[1] - span[0])
-    terms = row_term, row_factor, column_term
-    _multiply(span[0], left, visitors, *terms, fallback, found.index, found.score, log_total)
+    _multiply(span[0], operands, found.index, found.score, log_total)
     return found, log_total
 
 
 @kernel
-def _multiply(
-    first: int,
-    left: _Rows,
-    visitors: _Rows,
-    row_term: Floats,
-    row_factor: Floats,
-    column_term: Floats,
-    fallback: Ints,
-    index: Ints,
-    score: Floats,
-    log_total: Floats,
-) -> None:
+def _multiply(first: int, operands: _Operands, index: Ints, score: Floats, log_total: Floats) -> None:
+    left, visitors, row_term, row_factor, column_term, fallback = operands
     others = len(column_term)
     product, met_by, met = np.empty(others), np.full(others, -1), np.empty(others, np.int64)
     for row in range(len(index)):

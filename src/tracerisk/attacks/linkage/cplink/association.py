@@ -1,5 +1,7 @@
 """Associated users (section 3.1)."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tracerisk.attacks.linkage.cplink.hits import hit
@@ -19,6 +21,19 @@ _GRAZE = 1e-12
 """The gain of two disks that only touch: a sum of 0 marks a user as not yet met."""
 
 
+class _Visitors(NamedTuple):
+    """Everyone's locations, by user and by place."""
+
+    starts: Ints
+    sizes: Ints
+    xyz_km: Floats
+    grid: Grid
+    owner: Ints
+    """The user of each of the grid's points."""
+    tried: int
+    """The most points of one cube that are looked at."""
+
+
 def associate(traces: Traces, locations: Locations, users: Ints, parameters: Parameters) -> Candidates:
     """A_u for each of ``users``: the others with the highest Jaccard coefficients above the threshold."""
     # Users are renumbered by their records, so that ids decide neither a tie nor who in a crowd is seen.
@@ -31,7 +46,7 @@ def associate(traces: Traces, locations: Locations, users: Ints, parameters: Par
     cube_costs = _comparisons(grid, tried) + 30
     costs = np.add.reduceat(cube_costs[grid.cube], locations.offsets[:-1])[users]
     blocks = [number[users[start:stop]] for start, stop in spans_by_cost(costs, _BLOCK_COST)]
-    shared = starts, sizes, locations.xyz_km, grid, owner, tried, parameters
+    shared = _Visitors(starts, sizes, locations.xyz_km, grid, owner, tried), parameters
     found = Candidates.stack(run_blocks(_block, blocks, *shared, label="Finding associated users"))
     return Candidates(np.where(found.index < 0, -1, order[found.index]), found.score)
 
@@ -54,38 +69,28 @@ def _tried_per_cube(grid: Grid, crowd: int) -> int:
     return tried
 
 
-def _block(
-    users: Ints,
-    starts: Ints,
-    sizes: Ints,
-    xyz_km: Floats,
-    grid: Grid,
-    owner: Ints,
-    tried: int,
-    parameters: Parameters,
-) -> Candidates:
+def _block(users: Ints, visitors: _Visitors, parameters: Parameters) -> Candidates:
     found = Candidates.empty(len(users), parameters.associates)
-    settings = parameters.hit_km, parameters.overlap, tried, parameters.jaccard_threshold
-    _jaccard(users, starts, sizes, xyz_km, grid, owner, *settings, found.index, found.score)
+    settings = parameters.hit_km, parameters.overlap, parameters.jaccard_threshold
+    _jaccard(users, visitors, *settings, found.index, found.score)
     return found
 
 
 @kernel
 def _jaccard(
     users: Ints,
-    starts: Ints,
-    sizes: Ints,
-    xyz_km: Floats,
-    grid: Grid,
-    owner: Ints,
+    visitors: _Visitors,
     hit_km: float,
     overlap: bool,
-    tried: int,
     threshold: float,
     index: Ints,
     score: Floats,
 ) -> None:
-    """Eq. 3, with each location counted once: the intersection is the smaller side's sum of best hits."""
+    """Eq. 3, with each location counted once: the intersection is the smaller side's sum of best hits.
+
+    ``mine[v]`` sums the best hit on ``v`` of each of the user's locations, and ``theirs[v]`` the reverse.
+    """
+    starts, sizes, xyz_km, grid, owner, tried = visitors
     people = len(sizes)
     mine, theirs, best_of_mine = np.zeros(people), np.zeros(people), np.zeros(people)
     met, last_hit = np.zeros(people + 1, np.int64), np.zeros(people, np.int64)
@@ -99,20 +104,17 @@ def _jaccard(
                 other = unsigned(hits[k])
                 v, gain = unsigned(owner[other]), 1.0
                 if overlap:
-                    gain = max(
-                        hit(np.sqrt(squared_distance(xyz_km, own, grid.xyz_km, other)) / hit_km, overlap),
-                        _GRAZE,
-                    )
+                    apart = np.sqrt(squared_distance(xyz_km, own, grid.xyz_km, other)) / hit_km
+                    gain = max(hit(apart, overlap), _GRAZE)
                 before = best_of_theirs[other]
                 met[unsigned(met_count)], touched[unsigned(touched_count)] = v, other
-                met_count, touched_count = met_count + (theirs[v] == 0), touched_count + (before == 0)
-                theirs[v], best_of_theirs[other] = theirs[v] + max(gain - before, 0.0), max(gain, before)
+                met_count += theirs[v] == 0
+                touched_count += before == 0
+                theirs[v] += max(gain - before, 0.0)
+                best_of_theirs[other] = max(gain, before)
                 before = best_of_mine[v] * (last_hit[v] == own)
-                mine[v], best_of_mine[v], last_hit[v] = (
-                    mine[v] + max(gain - before, 0.0),
-                    max(gain, before),
-                    own,
-                )
+                mine[v] += max(gain - before, 0.0)
+                best_of_mine[v], last_hit[v] = max(gain, before), own
         for k in range(met_count):
             w = met[k]
             common = min(mine[w], theirs[w])
