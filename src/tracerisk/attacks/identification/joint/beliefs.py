@@ -11,6 +11,7 @@ from tracerisk.core.matching import one_to_one
 
 _SUREST = 0.995
 _FIRST_GUESS = 0.8
+_GUESS_PEOPLE = 4
 # Weak evidence moves the estimate slowly, so a few steps keep it near the guess.
 _ESTIMATES = 5
 _QUICK_ROUNDS = 6
@@ -52,7 +53,8 @@ class Beliefs:
         free = np.log(chance + 1e-300) - log_odds[hopeful]
         freest = np.maximum.reduceat(free, offsets[:-1])
         log_odds[hopeful] += free - np.repeat(freest, np.diff(offsets))
-        return cls(log_odds + freest[:, None], log_odds, float((found.sum() + 1) / (people + 2)))
+        share = float(found.sum() + _GUESS_PEOPLE * _FIRST_GUESS) / (people + _GUESS_PEOPLE)
+        return cls(log_odds + freest[:, None], log_odds, share)
 
 
 def share_present(lists: Shortlists, traces: int) -> float:

@@ -9,30 +9,21 @@ import polars as pl
 from tracerisk.attacks.identification.joint.lookup import first_at_least
 from tracerisk.attacks.identification.joint.scene import Scene
 from tracerisk.attacks.identification.joint.spread import (
-    BATCH,
-    DENSITY,
-    LAT,
-    LEVEL,
-    LON,
     Points,
     Spread,
     gaussian,
-    weigh,
 )
 from tracerisk.attacks.identification.knowledge import Meetings
 from tracerisk.core.arrays import Floats, Ints
 from tracerisk.core.blocks import Span, run_blocks, spans
-from tracerisk.core.jit import formula, kernel
+from tracerisk.core.jit import kernel
 from tracerisk.core.runs import changes_in, run_offsets
 from tracerisk.core.traces import Traces
 
 # Meetings beyond these add work but no certainty.
 _MOST_OF_PAIR = 12
 _MOST_OF_PERSON = 40
-_BYSTANDERS = 48
-# Where nobody is near, a fraction of a record stands for the crowd, of which bystanders show only so much.
-_PSEUDO_MATCHES = 0.2
-_RAREST = 5000.0
+BYSTANDERS = 48
 _BLOCK_PAIRS = 200_000
 RECORDS = 3
 """A trace is represented at a meeting by its nearest record and, where times are rough, by two more."""
@@ -97,7 +88,7 @@ class Encounters(NamedTuple):
     bystanders: Ints
     """Records of any time, which stand for the traces that are not listed."""
     about: Floats
-    """How many traces have a record in each meeting's window."""
+    """The least size of the crowd in each meeting's window, with those who are not listed."""
     spread: Spread
 
 
@@ -129,9 +120,12 @@ class Observation:
             crowd_records / (max(int(counts.sum()), 1) / max(int(np.count_nonzero(counts)), 1)), traces.people
         )
 
-        bystanders = np.linspace(0, traces.records - 1, _BYSTANDERS).astype(np.int64)
+        bystanders = np.linspace(0, traces.records - 1, BYSTANDERS).astype(np.int64)
         if index.shape[1] == traces.people:
             bystanders = bystanders[:0]
+            about[:] = 0
+        if scene.population > traces.people:
+            about[:] = scene.population
         used = np.zeros(traces.records + 1, bool)
         used[records[records >= 0]], used[bystanders] = True, True
         rows = np.flatnonzero(used)
@@ -179,71 +173,3 @@ def _in_windows(
                 records[e, k, 1] = first if first < nearest else stop - 1
             if stop - first > 2:
                 records[e, k, 2] = stop - 1 if first < nearest < stop - 1 else (first + stop) // 2
-
-
-class Company(NamedTuple):
-    """Room for the records of all the candidates at one end of a meeting, then those of the bystanders."""
-
-    batch: Floats
-    weight: Floats
-    """The last entry is the number of traces, listed or not, that have a record then."""
-    candidate: Ints
-    """Whose each record is; one past the last candidate for a bystander's."""
-
-    @classmethod
-    def empty(cls, candidates: int) -> "Company":
-        room = RECORDS * candidates + _BYSTANDERS + 1
-        return cls(np.empty((len(BATCH), room)), np.empty(room), np.empty(room, np.int64))
-
-
-@formula
-def _share(records: Ints, end: int, candidate: int, i: int) -> float:
-    """The weight of one of a candidate's records: the nearest counts double."""
-    count = 1 + (records[end, candidate, 1] >= 0) + (records[end, candidate, 2] >= 0)
-    return float((1 if i else 2) / (count + 1))
-
-
-@kernel
-def assemble(encounters: Encounters, end: int, company: Company) -> int:
-    """Fill ``company`` for one end, and return the number of its records."""
-    records, points, level, rarity, bystanders, about, _ = encounters
-    batch, weight, candidate = company
-    size, count, active = records.shape[1], 0, 0
-    for k in range(size):
-        active += records[end, k, 0] >= 0
-    everyone = max(about[end // 2] if len(bystanders) else 1.0, active, 1.0)
-    for k in range(size + 1):
-        for i in range(RECORDS if k < size else len(bystanders)):
-            record = records[end, k, i] if k < size else bystanders[i]
-            if record < 0:
-                break
-            share = _share(records, end, k, i) if k < size else (everyone - active) / len(bystanders)
-            batch[LAT, count], batch[LON, count] = points.lat[record], points.lon[record]
-            batch[LEVEL, count], weight[count], candidate[count] = level[record], share * rarity[record], k
-            count += 1
-    weight[-1] = everyone
-    return count
-
-
-@kernel
-def closeness(
-    encounters: Encounters, end: int, candidate: int, company: Company, count: int, ratio: Floats
-) -> None:
-    """Fill ``ratio`` with how much nearer than the crowd each candidate in ``company`` is to this one."""
-    batch, weight, other = company
-    records, everyone, total = encounters.records, weight[-1], 0.0
-    for k in range(len(ratio)):
-        ratio[k] = 0.0
-    for i in range(RECORDS):
-        record = np.int64(records[end, candidate, i])
-        if record < 0:
-            break
-        weigh(encounters.spread, encounters.points, record, batch, count)
-        share = _share(records, end, candidate, i) * encounters.points.crowd[record]
-        for j in range(count):
-            ratio[other[j]] += share * weight[j] * batch[DENSITY, j]
-            total += share * weight[j] * batch[DENSITY, j]
-    least = _PSEUDO_MATCHES * encounters.spread.typical / min(everyone, _RAREST)
-    scale = 1 / max(total / everyone, least)
-    for k in range(len(ratio)):
-        ratio[k] *= scale

@@ -22,6 +22,9 @@ from tracerisk.core.jit import formula, kernel
 from tracerisk.core.units import DEGREE_M, SECOND_US
 
 _FIRST_HITS = 64
+# In a crowd the reach shrinks until most of its rows fit the budget.
+_SHRINKS = 4
+_COVERED = 0.7
 
 
 class Hits(NamedTuple):
@@ -107,9 +110,9 @@ def _scan(
             return q
         where = points.time_us[q], points.lat[q], points.lon[q], points.cosine[q]
         reach_deg = spread.reach_m / DEGREE_M
-        for _ in range(2):
+        for _ in range(_SHRINKS):
             found, covered = _collect(layout, entries, where, reach_deg, asked_us, released_us, scratch)
-            if covered > 0.7:
+            if covered > _COVERED:
                 break
             reach_deg *= np.sqrt(covered)
         weigh(spread, points, q, batch, found)
@@ -150,8 +153,10 @@ def _collect(
     first_bucket = max((since_us - released_us + 1) // layout.bucket_us, 0)
     last_bucket = min((since_us + asked_us - 1) // layout.bucket_us, layout.buckets - 1)
     steps = 2 * int(reach_deg / height) + 3
+    own_row = int(np.floor(lat / height))
+    nearer = 1 if lat / height - own_row > 0.5 else -1
     for step in range(steps):
-        row = int(np.floor(lat / height)) + ((step + 1) // 2 if step % 2 else -(step // 2))
+        row = own_row + nearer * ((step + 1) // 2 if step % 2 else -(step // 2))
         if (
             not 0 <= row - layout.first_row < layout.rows
             or abs((row + 0.5) * height - lat) > reach_deg + height / 2

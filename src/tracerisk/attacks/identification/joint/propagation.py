@@ -10,14 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tracerisk.attacks.identification.joint.beliefs import Beliefs
-from tracerisk.attacks.identification.joint.encounters import (
-    Company,
-    Encounters,
-    Graph,
-    Observation,
-    assemble,
-    closeness,
-)
+from tracerisk.attacks.identification.joint.closeness import Company, assemble, closeness
+from tracerisk.attacks.identification.joint.encounters import Encounters, Graph, Observation
 from tracerisk.attacks.identification.joint.scene import Scene
 from tracerisk.attacks.identification.joint.shortlists import Shortlists
 from tracerisk.attacks.identification.joint.sightings import Seen
@@ -211,7 +205,10 @@ def _messages(
                     if records[end, x, 0] >= 0:
                         if count < 0:
                             count = assemble(encounters, end ^ 1, company)
-                        closeness(encounters, end, x, company, count, ratio)
+                        itself = -1
+                        for y in range(size):
+                            itself = y if traces[p, side, x] == traces[p, other, y] else itself
+                        closeness(encounters, end, x, itself, company, count, ratio)
                         tested = fitted = 0.0
                         for y in range(size):
                             if records[end ^ 1, y, 0] >= 0:

@@ -22,6 +22,7 @@ _BLOCK_RECORDS = 1_000_000
 
 # A lookup serves spreads and periods up to this many times wider or narrower than those that it was made for.
 _REUSE = 3.0
+_LEAST_POPULATION = 30
 _KEPT_LOOKUPS = 4
 _MOST_AT_HUBS = 500_000
 _BUDGETS = 60_000, 400_000
@@ -104,6 +105,11 @@ class Scene:
         return shares[high] - shares[low] + 0.5 / len(time_us), (high - low) * self.traces.records / len(
             time_us
         )
+
+    @property
+    def population(self) -> int:
+        """The size of the crowd. A handful of exact traces does not show how rare a close match is."""
+        return self.traces.people if self.crowd else max(self.traces.people, _LEAST_POPULATION)
 
     def uses_prior(self, error: Chain) -> bool:
         """Whether reports with this error gain from the crowd: not where records are far more exact."""

@@ -95,6 +95,7 @@ class Model:
     """Of each explanation; the last is that of a wrong sighting."""
     mean_share: float
     """The share of a trace that one of its records is, on average."""
+    population: int
 
     @classmethod
     def of(cls, scene: Scene, knowledge: Knowledge, kept: float) -> "Model":
@@ -104,7 +105,11 @@ class Model:
         gaps = None if kept == 1 else Gaps.of(scene, knowledge)
         right = np.array([kept, *[(1 - kept) / 4] * 4] if gaps else [kept])
         return cls(
-            records, gaps, np.append(right * (1 - _WRONG), _WRONG), scene.traces.people / scene.traces.records
+            records,
+            gaps,
+            np.append(right * (1 - _WRONG), _WRONG),
+            scene.traces.people / scene.traces.records,
+            scene.population,
         )
 
     def search(self, seen: Seen, size: int, hints: list[Votes]) -> tuple[Ints, Floats, Explanations]:
@@ -140,7 +145,8 @@ class Model:
             crowd = np.concatenate([crowd, unrecorded.sum(2) / traces + usual * (1 - size / traces)])
             floor = usual / 2 + self._least(gaps.habits) * seen.busy
         found = sum(len(vote.hits.person) for vote in votes) // max(len(owner), 1)
-        return index, others, Explanations(densities, crowd, floor, found)
+        share = traces / self.population
+        return index, others, Explanations(densities, crowd * share, floor * share, found)
 
     def score(self, seen: Seen, explanations: Explanations) -> Floats:
         """The log ratio of each person's candidates."""
