@@ -16,7 +16,9 @@ from tracerisk.core.jit import fast_kernel
 _LANES = 5 * VECTOR
 _DIAGONAL = 256
 """The cells of a batch's antidiagonal that stay in the first cache."""
-_CLASSES_PER_DOUBLING = 4
+_CLASSES_PER_DOUBLING = 8
+_FILLERS = 6
+"""How many classes longer a series may be to fill up a vector of lanes."""
 _FAR_KM = np.float32(1e9)
 _UNREACHED = np.float32(1e30)
 
@@ -29,7 +31,7 @@ class Series(NamedTuple):
     xyz_km: Floats
     """Each point less the mean of its series: small enough for float32."""
     size_class: Ints
-    """Equal for series whose lengths are within a fifth of each other."""
+    """Equal for series whose lengths are within a tenth of each other."""
 
     @classmethod
     def of(cls, offsets: Ints, xyz_km: Floats) -> "Series":
@@ -74,12 +76,50 @@ class _Batch(NamedTuple):
 
 def warp(a: Series, i: Ints, b: Series, j: Ints, hit_km: float, overlap: bool) -> tuple[Floats, Floats]:
     """The DTW distance in km and the LCSS length between each series ``i`` of ``a`` and ``j`` of ``b``."""
-    a_class, b_class = a.size_class.take(i), b.size_class.take(j)
-    batch = _Batch.of(int(2 ** (max(a_class.max(), b_class.max()) / _CLASSES_PER_DOUBLING)) + 1)
-    shape, found = a_class << 8 | b_class, np.empty((len(i), 2), np.float32)
-    order = np.argsort(shape, kind="stable")
-    _warp_batches(a, i, b, j, order, shape, np.float32(1 / hit_km), overlap, batch, found)
+    a_top, b_top = int(a.size_class.max()), int(b.size_class.max())
+    stride = b_top + 1 + _FILLERS
+    shape, order = np.empty((2, len(i)), np.int32)
+    ends = np.zeros((a_top + 1) * stride + 1, np.int32)
+    _sort_by_shape(a.size_class, i, b.size_class, j, stride, ends, shape, order)
+    lone, hits_per_km, found = ends[stride - 1], np.float32(1 / hit_km), np.empty((len(i), 2), np.float32)
+    _warp_points(a, i, b, j, order[:lone], hits_per_km, overlap, found)
+    batch = _Batch.of(int(2 ** (max(a_top, b_top) / _CLASSES_PER_DOUBLING)) + 1)
+    _warp_batches(a, i, b, j, order[lone:], shape, hits_per_km, overlap, batch, found)
     return found[:, 0], found[:, 1]
+
+
+@fast_kernel
+def _sort_by_shape(
+    a_class: Ints, i: Ints, b_class: Ints, j: Ints, stride: int, ends: Ints, shape: Ints, order: Ints
+) -> None:
+    """A counting sort by A's size class, then B's. It leaves in ``ends`` where each shape's pairs end."""
+    for pair in range(len(i)):
+        shape[pair] = a_class[unsigned(i[pair])] * stride + b_class[unsigned(j[pair])]
+        ends[unsigned(shape[pair] + 1)] += 1
+    for kind in range(1, len(ends)):
+        ends[kind] += ends[kind - 1]
+    for pair in range(len(i)):
+        order[unsigned(ends[unsigned(shape[pair])])] = pair
+        ends[unsigned(shape[pair])] += 1
+
+
+@fast_kernel
+def _warp_points(
+    a: Series, i: Ints, b: Series, j: Ints, pairs: Ints, hits_per_km: np.float32, overlap: bool, found: Floats
+) -> None:
+    """Where A's series is one point, as it often is, there is one path, and at most one hit."""
+    for k in range(len(pairs)):
+        pair = unsigned(pairs[k])
+        s, t = unsigned(i[pair]), unsigned(j[pair])
+        own_x = np.float32(a.mean_km[s, 0] - b.mean_km[t, 0])
+        own_y = np.float32(a.mean_km[s, 1] - b.mean_km[t, 1])
+        own_z = np.float32(a.mean_km[s, 2] - b.mean_km[t, 2])
+        total, least = np.float32(0), _FAR_KM
+        for point in range(unsigned(b.offsets[t]), unsigned(b.offsets[t + unsigned(1)])):
+            x, y, z = b.xyz_km[point, 0] - own_x, b.xyz_km[point, 1] - own_y, b.xyz_km[point, 2] - own_z
+            km = np.sqrt(x * x + y * y + z * z)
+            total, least = total + km, min(least, km)
+        found[pair, 0], found[pair, 1] = total, hit(least * hits_per_km, overlap)
 
 
 @fast_kernel
@@ -100,7 +140,8 @@ def _warp_batches(
         kind, lanes, rows, columns, first_end = shape[order[done]], 0, 0, 0, 1 << 62
         while lanes < min(_LANES, len(order) - done):
             pair = unsigned(order[unsigned(done + lanes)])
-            if shape[pair] != kind or (lanes % VECTOR == 0 and lanes * min(rows, columns) >= _DIAGONAL):
+            enough = shape[pair] != kind or lanes * min(rows, columns) >= _DIAGONAL
+            if shape[pair] > kind + _FILLERS or (enough and lanes % VECTOR == 0):
                 break
             s, t, lane = unsigned(i[pair]), unsigned(j[pair]), unsigned(lanes)
             x, y = a.offsets[s + unsigned(1)] - a.offsets[s], b.offsets[t + unsigned(1)] - b.offsets[t]
