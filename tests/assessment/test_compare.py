@@ -47,7 +47,7 @@ def test_the_ladder_reaches_chance_and_its_recommendation_holds():
     people = city(150, days=4)
     result = tracerisk.compare(people, max_risk="20%")
     assert any(c.risk.interval[0] <= c.risk.chance for c in result.candidates)
-    assert all(c.complete or c.risk.rate > 0.5 for c in result.candidates)
+    assert all(len(c.attacks) >= 7 for c in result.candidates)
     chosen = next(c for c in result.candidates if c.protection == result.recommended)
     assert chosen.utility.score == max(c.utility.score for c in result.candidates if c.passed)
     again = tracerisk.audit(people, protection=result.recommended, seed=7)
