@@ -83,7 +83,6 @@ def comparison(tried=3, *, recommended=True):
                 "utility": audit["release"]["utility"] | {"score": 1 - place / tried},
                 "attacks": result["attacks"],
                 "passed": low and recommended,
-                "complete": place > 0,
                 "confirmed": None,
             }
         )

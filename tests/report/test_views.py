@@ -115,12 +115,11 @@ def test_a_risk_whose_whole_interval_is_over_the_threshold_is_called_above_it():
         assert "The risk is above your threshold of 20%." in text
 
 
-def test_a_comparison_marks_its_choice_and_a_risk_that_may_be_higher():
+def test_a_comparison_marks_its_choice():
     comparison = documents.comparison(60)
     for text in views(comparison):
         assert "Of 60 protections tried, 2 keep the risk within 20%." in text
         assert f"Recommended: {comparison['recommended']}" in text
-        assert text.count("at least 100%") == 1
         assert "suppress:900" in text
 
 

@@ -21,12 +21,11 @@ def show(document: Document, console: Console) -> None:
     shown = _worth_showing(document["candidates"], spec)
     rows = table("Protection", "Utility", "Risk", "Up to", "Passes", figures=range(1, 5))
     for candidate in shown:
-        at_least = "" if candidate["complete"] else "at least "
         rows.add_row(
             candidate["protection"],
             f"{candidate['utility']['score']:.2f}",
-            at_least + percent(candidate["risk"]["rate"]),
-            upper_end(summary.highest_end(candidate)) if candidate["complete"] else "",
+            percent(candidate["risk"]["rate"]),
+            upper_end(summary.highest_end(candidate)),
             "yes" if candidate["passed"] else "no",
             style="bold" if candidate["protection"] == spec else "",
         )
