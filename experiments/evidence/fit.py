@@ -1,4 +1,4 @@
-"""Fit the model that ships, and one without each source of real linkage tasks."""
+"""Fit the model that ships, and one without each source of real traces."""
 
 import argparse
 import json
@@ -20,7 +20,7 @@ from tracerisk.core.randomness import stream
 REMOVED = 0.0, 0.5, 1.0
 # In calibration these published tasks weigh about as much as the largest, whatever their size.
 EXTRA_WEIGHT = {
-    "foursquare-twitter.published": 6,
+    "foursquare-twitter.published": 7,
     "gowalla.published": 2,
     "nyc.published": 2,
     "xsite.published": 1.5,
@@ -71,8 +71,9 @@ def main() -> None:
     options = parser.parse_args()
     everything = examples(options.data, options.cache)
     fit(everything, SHIPPED)
-    for source in sorted(set(SOURCE_OF.values())):
-        fit([example for example in everything if example.source != source], model_without(source))
+    groups = {source: [source] for source in SOURCE_OF.values()} | {"fleets": ["cabs", "buses"]}
+    for name, sources in groups.items():
+        fit([example for example in everything if example.source not in sources], model_without(name))
 
 
 if __name__ == "__main__":

@@ -17,14 +17,14 @@ CONSTANT_UNIT = 10
 
 
 def _draw(example: Example, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-    """Some lists of either service that hold a partner: their features, answers and lengths, and the prior."""
+    """Lists of either service that hold a partner: their features, answers and lengths, and the prior."""
     lists = example.lists[rng.integers(2)]
     pairs, counts = lists.pairs_of(rng.choice(lists.found, LISTS_A_TASK))
     return example.features[pairs], example.right[pairs], counts, np.log(lists.others)
 
 
 def _slopes(log_odds: np.ndarray, right: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The derivative of three softmax losses: to pick the partner, to see it there, and to miss it if gone."""
+    """The derivative of three softmax losses: to pick the partner, see it there, and miss it if gone."""
     starts = offsets_of(counts)[:-1]
 
     def total(values: np.ndarray) -> np.ndarray:

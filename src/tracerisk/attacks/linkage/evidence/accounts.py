@@ -85,12 +85,12 @@ def content_order(traces: Traces) -> Ints:
 
 
 def summarise(traces: Traces, order: Ints, level: int, tick_us: int) -> Accounts:
-    """The people ``order`` as accounts. A place is a cell of ``level``, or larger where there are too many."""
+    """The people ``order`` as accounts. A place is a cell of ``level``, or larger if they are too many."""
     blocks = spans_by_cost(traces.counts[order], _BLOCK_RECORDS)
     parts = run_blocks(_summarise, blocks, traces, order, level, tick_us, label="Finding places", local=True)
     places, records, *columns = zip(*parts, strict=True)
-    offsets = (offsets_of(np.concatenate([np.diff(part) for part in kind])) for kind in (places, records))
-    return Accounts(*offsets, *map(np.concatenate, columns))
+    starts = [offsets_of(np.concatenate([np.diff(part) for part in kind])) for kind in (places, records)]
+    return Accounts(starts[0], starts[1], *map(np.concatenate, columns))
 
 
 def _summarise(block: Span, traces: Traces, order: Ints, level: int, tick_us: int) -> Accounts:

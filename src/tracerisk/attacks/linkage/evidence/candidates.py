@@ -34,8 +34,8 @@ class Searched(NamedTuple):
 
 def search_places(both: Aligned, rows: Ints | None) -> Searched:
     """Candidates for ``rows``, or for all of a, and for as many rivals as is cheap."""
-    everyone = np.arange(both.a.people)
-    if rows is None or both.a.people <= _ALL_ALIKE:
+    everyone: Ints = np.arange(both.a.people)
+    if rows is None or not len(rows) or both.a.people <= _ALL_ALIKE:
         width = _width(both.a.people)
         return Searched(everyone, _by_place(both.a, both.b, both, width), np.full(both.a.people, width))
     width = 2 * _width(len(rows))

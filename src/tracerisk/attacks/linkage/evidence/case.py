@@ -49,7 +49,15 @@ def prepare(a: Traces, b: Traces, rows: Ints | None, known: Pairs, blur: Blur) -
     used_a, used_b = np.union1d(searched.rows, known.u), np.flatnonzero(np.bincount(np.append(pairs.v, 0)))
     pairs, known = (Pairs(np.searchsorted(used_a, u), np.searchsorted(used_b, v)) for u, v in (pairs, known))
     people = both.a_people[used_a], both.b_people[used_b]
-    return Case(_comparison(both, used_a, used_b), pairs, known, *people, (a.people, b.people), offset_us)
+    slack_s, noise_m = both.slack_us / SECOND_US, both.noise_m
+    table, finest_m = nearness_table(noise_m), float(np.hypot(SCALES_M[0], noise_m))
+    crowds = run_blocks(grow_tree, [both.a, both.b], finest_m, label="Mapping the crowd", local=True)
+    one, two = both.a.take(used_a), both.b.take(used_b)
+    # The accounts that no pair involves give way before the largest arrays are made.
+    del both
+    sides = side_of(one, crowds[0], crowds[1], table), side_of(two, crowds[1], crowds[0], table)
+    comparison = Comparison(*sides, table, slack_s, noise_m)
+    return Case(comparison, pairs, known, *people, (a.people, b.people), offset_us)
 
 
 def _clock_offset_us(both: Aligned, searched: Searched, known: Pairs) -> int:
@@ -62,13 +70,3 @@ def _clock_offset_us(both: Aligned, searched: Searched, known: Pairs) -> int:
     pairs = Pairs.union(known.take(slice(_CLOCK_PAIRS)), likely)
     offset_us = clock.offset_us(clock.lags_of(both.a, both.b, pairs, both.noise_m))
     return offset_us if abs(offset_us) > both.slack_us else 0
-
-
-def _comparison(both: Aligned, used_a: Ints, used_b: Ints) -> Comparison:
-    table, finest_m = nearness_table(both.noise_m), float(np.hypot(SCALES_M[0], both.noise_m))
-    crowd_a, crowd_b = run_blocks(
-        grow_tree, [both.a, both.b], finest_m, label="Mapping the crowd", local=True
-    )
-    a = side_of(both.a.take(used_a), crowd_a, crowd_b, table)
-    b = side_of(both.b.take(used_b), crowd_b, crowd_a, table)
-    return Comparison(a, b, table, both.slack_us / SECOND_US, both.noise_m)

@@ -35,7 +35,7 @@ def tick_us(time_us: Ints) -> int:
 
 
 def shared_period_us(a_us: Ints, b_us: Ints) -> int:
-    """For how long both services recorded, stray dates aside. Negative where one ended before the other began."""
+    """For how long both services recorded, stray dates aside. Negative for a gap between them."""
     a, b = (np.quantile(t[:: len(t) // 100_000 + 1], [0.002, 0.998], method="nearest") for t in (a_us, b_us))
     return int(min(a[1], b[1]) - max(a[0], b[0]))
 
@@ -46,15 +46,18 @@ def lags_of(a: Accounts, b: Accounts, pairs: Pairs, noise_m: float) -> Lags:
     used = np.minimum(counts, _MOST_RECORDS)
     pair = np.repeat(np.arange(len(used)), used)
     record = a.records[pairs.u][pair] + ranges(np.zeros_like(used), used) * counts[pair] // used[pair]
-    b = b.take(pairs.v)
-    # One sorted line of seconds, on which the pairs lie far apart.
+    accounts, account = np.unique(pairs.v, return_inverse=True)
+    b = b.take(accounts)
+    # One sorted line of seconds, on which the accounts lie far apart.
     line = (owners(b.records).astype(np.int64) << 42) + b.time_us // SECOND_US
-    at, reach_s = (pair << 42) + a.time_us[record] // SECOND_US, _REACH * _BIN_US // SECOND_US - 1
+    at, reach_s = (account[pair] << 42) + a.time_us[record] // SECOND_US, _REACH * _BIN_US // SECOND_US - 1
     first = np.searchsorted(line, at - reach_s)
     found = np.minimum(np.searchsorted(line, at + reach_s) - first, _MOST_LAGS)
     found[np.cumsum(found) - found > _MOST_LAGS] = 0
     other, record, pair = ranges(first, found), np.repeat(record, found), np.repeat(pair, found)
-    steps_m = a.xyz_m[a.places[pairs.u][pair] + a.place[record]] - b.xyz_m[b.places[pair] + b.place[other]]
+    steps_m = (
+        a.xyz_m[a.places[pairs.u][pair] + a.place[record]] - b.xyz_m[b.places[account[pair]] + b.place[other]]
+    )
     squared = np.einsum("ij,ij->i", steps_m, steps_m)
     weight = sum(1.0 * (squared < (radius_m + 2 * noise_m) ** 2) for radius_m in (100, 1_000, 5_000, 25_000))
     kept = np.flatnonzero(weight)
@@ -62,7 +65,7 @@ def lags_of(a: Accounts, b: Accounts, pairs: Pairs, noise_m: float) -> Lags:
 
 
 def offset_us(lags: Lags) -> int:
-    """How far b's clock is ahead of a's: the lag that most pairs support, if clearly more do than for none."""
+    """How far b's clock is ahead of a's: the best supported lag, if it clearly beats no offset."""
     if not len(lags.pair):
         return 0
     support = _support(lags)
@@ -77,13 +80,14 @@ def offset_us(lags: Lags) -> int:
     whole_hours = round(best / _HOUR) * _HOUR
     best = best if beats(best, whole_hours) else whole_hours
     # A routine repeats day after day, whereas one moment seen twice gives one peak.
-    beyond = best + int(np.sign(best)) * _DAY
-    routine = abs(best) > _DAY - 3 * _HOUR and total[_MIDDLE + best] < 2 * total[_MIDDLE + beyond]
+    day = int(np.sign(best)) * _DAY
+    repeats = max(total[_MIDDLE + best + day], total[_MIDDLE + best - 2 * day])
+    routine = abs(best) > _DAY - 3 * _HOUR and total[_MIDDLE + best] < 2 * repeats
     return _refined(lags, best * _BIN_US if beats(best, 0) and not routine else 0)
 
 
 def _support(lags: Lags) -> Floats:
-    """For each pair and bin of lags, how much of the pair's weight lies in and around it. No pair dominates."""
+    """For each pair and bin of lags, the weight in and around it, scaled so that no pair dominates."""
     bins = 2 * _REACH + 1
     pairs, pair = np.unique(lags.pair, return_inverse=True)
     slot = pair * bins + (lags.lag_us + _BIN_US // 2) // _BIN_US + _REACH

@@ -1,4 +1,4 @@
-"""How much of each service's activity lies near a place, at every scale, by a tree code (Barnes and Hut, 1986)."""
+"""How much of a service's activity lies near a place, by a tree code (Barnes and Hut, 1986)."""
 
 from typing import NamedTuple
 

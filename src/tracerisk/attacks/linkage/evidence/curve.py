@@ -1,4 +1,4 @@
-"""A Z-order curve over the earth: sorted by key, the points of any square cell, large or small, are one run."""
+"""A Z-order curve over the earth: sorted by key, the points of a cell of any size are one run."""
 
 import math
 

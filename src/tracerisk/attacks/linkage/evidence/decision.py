@@ -9,6 +9,8 @@ from tracerisk.core.arrays import Bools, Floats
 # F1 gains from any link whose chance is above half the F1 reached. This is somewhat stricter than that,
 # so that little is linked where nobody matches.
 LINKED_FROM = 0.4
+# Two candidates whose log odds are closer than this cannot be told apart.
+_LEAD = 0.1
 
 
 def final_log_odds(pairs: Pairs, standing: Floats, calibration: Floats) -> Floats:
@@ -24,12 +26,12 @@ def final_log_odds(pairs: Pairs, standing: Floats, calibration: Floats) -> Float
 
 
 def links(pairs: Pairs, log_odds: Floats) -> Bools:
-    """The likely pairs that no other pair of either account matches or beats."""
+    """The likely pairs that clearly lead the other pairs of both their accounts."""
     linked = logistic(log_odds) >= LINKED_FROM
     likely = np.flatnonzero(linked)
     for group in pairs.take(likely):
         best = np.full(group.max(initial=0) + 1, -np.inf)
         np.maximum.at(best, group, log_odds[likely])
-        leads = log_odds[likely] == best[group]
+        leads = log_odds[likely] > best[group] - _LEAD
         linked[likely] &= leads & (np.bincount(group, leads)[group] == 1)
     return linked

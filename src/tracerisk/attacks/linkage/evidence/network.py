@@ -1,4 +1,4 @@
-"""The fitted model: a network that weighs a pair's evidence, and a logistic step from its standing to a chance."""
+"""The fitted model: a network that weighs a pair's evidence, and the calibration of its standing."""
 
 import json
 from pathlib import Path

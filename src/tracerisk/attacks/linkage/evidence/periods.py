@@ -23,7 +23,7 @@ _STRONG_NATS = 2.0
 
 
 def relations(a: Side, b: Side, pairs: Pairs) -> Ints:
-    """Four classes for each pair: by the gap between the accounts, their starts, their ends, and their sizes."""
+    """Four classes for each pair: by the gap between the accounts, their starts, ends and sizes."""
     first_a, last_a = a.time_us[a.records[pairs.u]], a.time_us[a.records[pairs.u + 1] - 1]
     first_b, last_b = b.time_us[b.records[pairs.v]], b.time_us[b.records[pairs.v + 1] - 1]
     span_us = np.maximum(last_a, last_b) - np.minimum(first_a, first_b) + 1.0

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tracerisk.attacks.linkage.evidence.shortlist import Pairs
-from tracerisk.core.arrays import Floats, Ints, offsets_of
+from tracerisk.core.arrays import Floats, offsets_of
 from tracerisk.core.blocks import run_blocks
 from tracerisk.core.matching import one_to_one
 
@@ -11,12 +11,13 @@ _SHARE_ROUNDS, _BELIEF_ROUNDS = 8, 20
 _FIRST_SHARE, _MOST_SHARE = 0.3, 0.9
 # The share of the matches that leave no evidence at all.
 _UNSEEN = 0.3
-_NEGLIGIBLE_LOG_ODDS, _GENEROUS_LOG_ODDS, _SURE_LOG_ODDS = -8.0, 2.0, 15.0
-_FITTED_SIZES = 200, 20_000
+_NEGLIGIBLE_LOG_ODDS, _GENEROUS_LOG_ODDS = -8.0, 2.0
+# The calibration is not stretched beyond the inputs that it was fitted on.
+_FITTED_SIZES, _FITTED_DEPTH = (200, 20_000), 6.0
 
 
 def standing(pairs: Pairs, log_odds: Floats, rows: int, sizes: tuple[int, int], depth: float) -> Floats:
-    """A row for each pair: how it fares among its rivals, and then what the input as a whole is like.
+    """A row for each pair: its odds under an estimated and a generous prior, and what the input is like.
 
     The pairs are sorted, and cover ``rows`` of the ``sizes[0]`` accounts of a. ``log_odds`` is a pair's log
     likelihood ratio, less the logarithm of the number of accounts in b, and ``depth`` is that of
@@ -26,15 +27,14 @@ def standing(pairs: Pairs, log_odds: Floats, rows: int, sizes: tuple[int, int], 
     prior = _prior(pairs.take(plausible), log_odds[plausible], rows, sizes)
     even = float(np.log(sizes[1] / max(sizes)))
     shifts = [prior, even + _GENEROUS_LOG_ODDS]
-    estimated, generous = run_blocks(_beliefs, shifts, pairs, log_odds, label="Matching one to one")
-    margins = run_blocks(_margin, pairs, log_odds, label="Comparing rivals")
-    own = (log_odds + even).clip(max=_SURE_LOG_ODDS)
-    table = np.empty((len(log_odds), 8), np.float32)
-    for at, column in enumerate([estimated, generous, own, np.minimum(*margins), np.maximum(*margins)]):
-        table[:, at] = np.arcsinh(column.astype(np.float32) / 3)
-    accounts = min(rows, sizes[1])
-    lookalikes = logistic(own[plausible & (table[:, 3] < 0)]).sum() / accounts
-    table[:, 5:] = np.log(lookalikes + 0.01), depth, np.log(np.clip(min(sizes), *_FITTED_SIZES))
+    table = np.empty((len(log_odds), 5), np.float32)
+    table[:, 0], table[:, 1] = run_blocks(_beliefs, shifts, pairs, log_odds, label="Matching one to one")
+    lookalikes = _lookalikes(pairs.take(plausible), log_odds[plausible] + even) / min(rows, sizes[1])
+    table[:, 2:] = (
+        np.log(lookalikes + 0.01),
+        min(depth, _FITTED_DEPTH),
+        np.log(np.clip(min(sizes), *_FITTED_SIZES)),
+    )
     return table
 
 
@@ -45,9 +45,9 @@ def logistic(log_odds: Floats) -> Floats:
 
 
 def _beliefs(shift: float, pairs: Pairs, log_odds: Floats) -> Floats:
-    """The log odds of each pair where no account is matched twice."""
+    """The log odds of each pair where no account is matched twice, with the extremes drawn in."""
     chance = one_to_one(offsets_of(np.bincount(pairs.u)), pairs.v, log_odds + shift, _BELIEF_ROUNDS)
-    beliefs: Floats = np.log((chance + 1e-300) / (1 - chance + 1e-9))
+    beliefs: Floats = np.arcsinh(np.log((chance + 1e-300) / (1 - chance + 1e-9)) / 3)
     return beliefs
 
 
@@ -64,9 +64,8 @@ def _prior(pairs: Pairs, log_odds: Floats, rows: int, sizes: tuple[int, int]) ->
     return prior
 
 
-def _margin(group: Ints, log_odds: Floats) -> Floats:
-    """The log ratio of a pair's odds to those of the others in its group together."""
-    odds = np.exp(log_odds.clip(-300, 300))
-    total = np.bincount(group, odds)[group]
-    margin: Floats = np.log(odds / (total - odds + 1e-9 * total + 1e-3))
-    return margin
+def _lookalikes(pairs: Pairs, log_odds: Floats) -> float:
+    """How many pairs would pass for matches, of those that their rivals outweigh."""
+    odds = np.exp(log_odds)
+    outweighed = 2 * odds < np.maximum(*(np.bincount(group, odds)[group] for group in pairs))
+    return float(logistic(log_odds[outweighed]).sum())

@@ -1,4 +1,4 @@
-"""Nearness at 16 scales at once, from a doorway to a continent: a table row, added in one vector operation."""
+"""Nearness at 16 scales at once, from a doorway to a continent: a table row, added as one vector."""
 
 from typing import Any
 

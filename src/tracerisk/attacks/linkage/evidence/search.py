@@ -60,7 +60,7 @@ def _moments(accounts: Accounts, slot_us: int) -> Entries:
 
 
 def search(asked: Entries, held: Entries, bits: Span, top: int, effort: float) -> Candidates:
-    """The best of ``held`` for each of ``asked``, in cells of keys that are equal but for a range of ``bits``."""
+    """The best of ``held`` for each of ``asked``, in cells of keys equal but for a range of ``bits``."""
     order = np.argsort(held.key)
     people = len(held.offsets) - 1
     index = Index(held.key[order], owners(held.offsets)[order], held.weight[order])
@@ -158,5 +158,5 @@ def _vote(
         for n in range(voted):
             account = touched[1, n]
             if sums[1, account] >= best_score[-1]:
-                offer(best, best_score, np.int64(account), sums[1, account])
+                offer(best, best_score, int(account), sums[1, account])
             sums[1, account] = 0.0

@@ -59,7 +59,7 @@ def pooled(searches: Iterable[Candidates], top: int) -> Candidates:
 
 
 def ranks_within(group: Ints, score: Floats) -> Ints:
-    """Each item's rank in its group, from 0 for the highest score. Of equal scores the earlier ranks first."""
+    """Each item's rank in its group, from 0 for the highest score. Of equal scores the earlier leads."""
     bits = (-score).astype(np.float32).view(np.int32).astype(np.int64)
     order = np.argsort(
         (group.astype(np.int64) << 32) + np.where(bits < 0, bits ^ 0x7FFFFFFF, bits), kind="stable"

@@ -1,4 +1,4 @@
-"""Evidence from time: where was one account when the other made a record, and when is each active?"""
+"""Evidence from time: where was one account when the other made a record, and what hours does each keep?"""
 
 import numpy as np
 
@@ -29,8 +29,8 @@ def weigh_moments(
 ) -> None:
     """Compare each record of ``u`` with those of ``v`` just before and after it.
 
-    A coincidence counts by how few as close would be expected from ``v``'s rate and its share, or the crowd's,
-    of activity that near. Times that differ by ``slack_s``, and places by ``noise_m``, may be the same.
+    A coincidence counts by how few as close would be expected from ``v``'s rate, and from its own or the
+    crowd's share of activity that near. Times ``slack_s`` apart, and places ``noise_m``, may be the same.
     """
     first, count = side.records[u], side.records[u + 1] - side.records[u]
     times = other.time_us[other.records[v] : other.records[v + 1]]
