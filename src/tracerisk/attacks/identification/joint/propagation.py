@@ -23,6 +23,7 @@ from tracerisk.core.jit import fast_kernel
 _ROUNDS = 16
 _DAMPING = 0.7
 _SETTLED = 0.04
+_CREEP = 0.004
 _FAILURES = np.array(
     [0.02, 0.04, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 1 - 1e-9]
 )
@@ -31,6 +32,8 @@ _FIRST_FAILURE = 0.15
 # Candidates whose chance is lower count as the crowd. The limit rises to keep a round within the budget.
 _LEAST_CHANCE = 0.004
 _ROUND_PAIRS = 16_000_000
+# Where every trace is listed, even flat beliefs can take off, so a round may cost this many times more.
+_ALL_LISTED = 2.5
 _BLOCK_PAIRS = 40_000
 _HINT_CHANCE = 0.1
 # Beliefs that hold most people absent pass no messages, and so could never learn better.
@@ -89,7 +92,9 @@ def propagate(
         if seen
         else person >= 0
     )
-    unseen = _failure(np.ones(len(person))[news], expected[news], max(1 - scene.blur.kept, 0.05))
+    # A brief trace is active at its sighting whether or not it shows the person's other meetings.
+    telling = news | (not scene.brief)
+    unseen = _failure(np.ones(len(person))[telling], expected[telling], max(1 - scene.blur.kept, 0.05))
     active = np.log(np.float32(unseen) + np.float32(1 - unseen) * observation.activity)
     lists = lists.plus(_sum_by(person, active * (news * graph.novelty(span_us))[:, None], len(chance)))
 
@@ -102,9 +107,10 @@ def propagate(
     chance, records = np.exp(beliefs.log_chance), (observation.encounters.records >= 0).sum((1, 2))
     others = records[np.arange(len(person)) ^ 1] + len(observation.encounters.bystanders)
     work = np.bincount(person, size / 4 + others * np.maximum(records / size, 0.5), len(chance))
+    budget, gain = _ROUND_PAIRS * (_ALL_LISTED if size == traces else 1), 0.0
     for step in range(_ROUNDS):
         least = _LEAST_CHANCE
-        while least < 0.2 and work @ (chance > least).sum(1) > _ROUND_PAIRS:
+        while least < 0.2 and work @ (chance > least).sum(1) > budget:
             least *= 1.5
         shared = (
             graph,
@@ -122,7 +128,11 @@ def propagate(
         beliefs = Beliefs.of(solved, traces, present or max(beliefs.share, _LEAST_PRESENT))
         before, chance = chance.max(1).mean(), np.exp(beliefs.log_chance)
         sure = chance.max(1).mean()
-        if step and abs(sure - before) < _SETTLED * (min(sure, 1 - sure) + _SETTLED):
+        room = min(sure, 1 - sure) + _SETTLED
+        # Near the tipping point beliefs creep before they take off: wait while the gain does not fade.
+        creeping = sure - before > max(gain / 2, _CREEP * room)
+        gain = sure - before
+        if step and abs(gain) < _SETTLED * room and not creeping:
             break
     return Solution(solved, chance, observation, failure)
 

@@ -22,6 +22,7 @@ _BLOCK_RECORDS = 1_000_000
 
 # A lookup serves spreads and periods up to this many times wider or narrower than those that it was made for.
 _REUSE = 3.0
+_BRIEF = 0.1
 _LEAST_POPULATION = 30
 _KEPT_LOOKUPS = 4
 _MOST_AT_HUBS = 500_000
@@ -110,6 +111,13 @@ class Scene:
     def population(self) -> int:
         """The size of the crowd. A handful of exact traces does not show how rare a close match is."""
         return self.traces.people if self.crowd else max(self.traces.people, _LEAST_POPULATION)
+
+    @cached_property
+    def brief(self) -> bool:
+        """Whether most traces last a small part of the period, as under rotating pseudonyms."""
+        time_us, offsets = self.traces.time_us, self.traces.offsets
+        lives_us = time_us[offsets[1:] - 1] - time_us[offsets[:-1]]
+        return bool(np.median(lives_us) < _BRIEF * np.ptp(np.quantile(self._timeline[0], [0.05, 0.95])))
 
     def uses_prior(self, error: Chain) -> bool:
         """Whether reports with this error gain from the crowd: not where records are far more exact."""
