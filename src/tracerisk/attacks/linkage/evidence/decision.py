@@ -8,7 +8,7 @@ from tracerisk.core.arrays import Bools, Floats
 
 # F1 gains from any link whose chance is above half the F1 reached. This is somewhat stricter than that,
 # so that little is linked where nobody matches.
-LINKED_FROM = 0.4
+LINKED_FROM = 1 / 3
 # Two candidates whose log odds are closer than this cannot be told apart.
 _LEAD = 0.1
 
