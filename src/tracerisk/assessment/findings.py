@@ -48,7 +48,7 @@ def telling_columns(extra: pl.DataFrame | None, owner: Ints, unit: str) -> dict[
         value = column.alias("value")
         values = pl.DataFrame({"value": value.hash(), "owner": owner}).filter(value.is_not_null())
         single = values.group_by("value").agg(single=pl.col("owner").min() == pl.col("owner").max())["single"]
-        if len(single) and (share := single.sum() / len(single)) > 0.5:
+        if len(single) and (share := int(single.sum()) / len(single)) > 0.5:
             found[column.name] = (
                 f"The release's column {column.name} names one {unit} in {whole_percent(share)} of its "
                 "values."

@@ -12,7 +12,7 @@ from tracerisk.assessment.figures import CannotRun, Outcome
 from tracerisk.assessment.sheet import Sheet
 from tracerisk.assessment.study import Study
 from tracerisk.attacks.linkage.rejoin import rejoin
-from tracerisk.core.arrays import Bools, Floats, Ints
+from tracerisk.core.arrays import Bools, Ints
 from tracerisk.core.blur import Blur
 from tracerisk.core.candidates import Candidates
 from tracerisk.core.progress import task
@@ -49,10 +49,12 @@ class Scene:
         )
 
     @cached_property
-    def released(self) -> Floats:
+    def released(self) -> Ints:
         """The number of each person's records in the release."""
         known = self.owner >= 0
-        return np.bincount(self.owner[known], self.traces.counts[known], self.study.original.people)
+        return np.bincount(self.owner[known], self.traces.counts[known], self.study.original.people).astype(
+            np.int64
+        )
 
     @property
     def present(self) -> Bools:

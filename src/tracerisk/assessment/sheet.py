@@ -38,7 +38,7 @@ class Sheet:
     def _holdings(self) -> tuple[Ints, Floats]:
         known = self.owner >= 0
         keys, group = np.unique((self.trace_of_piece * self.people + self.owner)[known], return_inverse=True)
-        return keys, np.bincount(group, self.piece_records[known])
+        return keys, np.bincount(group, self.piece_records[known]).astype(float)
 
     def records_in(self, trace: Ints, person: Ints) -> Floats:
         """How many of a person's records a trace holds."""

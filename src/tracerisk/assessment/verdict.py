@@ -61,7 +61,7 @@ def risk_of(attacks: Sequence[Attack], skipped: Sequence[Skipped]) -> Risk | Non
         reasons = " ".join(f"{attack.name}: {attack.reason}" for attack in skipped)
         raise InputError(f"No attack could run, so there is no risk figure. {reasons}")
     top = max((a for a in attacks if a.criterion != INFERENCE), key=lambda a: a.rate, default=None)
-    return top and Risk(top.name, top.rate, top.interval, top.chance)
+    return Risk(top.name, top.rate, top.interval, top.chance) if top else None
 
 
 @dataclass(frozen=True)

@@ -85,8 +85,9 @@ def _translations(copy: Floats, true: Floats, tolerance: float) -> Floats:
     if len(distinct) < _LEAST_RECORDS:
         return copy[:0]
     probes = distinct[:: -(-len(distinct) // _PROBES)]
-    translations = probes[0] - true
+    translations: Floats = probes[0] - true
     if len(translations) > _MOST_SHIFTS:
+        # The first probe is the earliest or southernmost, so its source is among the first too.
         translations = translations[np.argsort(true[:, 0])[:_MOST_SHIFTS]]
     tree = KDTree(true, balanced_tree=False)
     for probe in probes[:0:-1]:
