@@ -30,7 +30,8 @@ def gather(checkins: pl.DataFrame, window_us: int) -> pl.DataFrame:
     mentions = _answered(mentions, checkins, window_us)
     answered, unanswered = mentions.drop_nulls("row"), mentions.filter(pl.col("row").is_null())
     columns = unanswered.select("person", pl.col("time").to_physical(), "namer").get_columns()
-    visit = _visits(*(column.to_numpy(writable=True) for column in columns), len(ids), window_us)
+    person, time_us, namer = (column.to_numpy(writable=True) for column in columns)
+    visit = _visits(person, time_us, namer, len(ids), window_us)
     added = unanswered.select("user", "time", "person", posted=False).filter(np.diff(visit, prepend=-1) > 0)
 
     rows = len(checkins) + len(added)

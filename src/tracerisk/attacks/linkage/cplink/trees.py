@@ -45,7 +45,9 @@ def mine(items: pl.DataFrame, support: int, max_length: int) -> list[tuple[list[
         import pandas as pd
         from mlxtend.frequent_patterns import fpgrowth
     except ImportError:
-        raise InputError("Frequent patterns need mlxtend: pip install 'tracerisk[patterns]'.") from None
+        raise InputError(
+            "Frequent patterns need the extra 'patterns'. In tracerisk's folder, run: pip install '.[patterns]'"
+        ) from None
     if items.is_empty():
         return []
     visited = pd.crosstab(items["member"].to_numpy(), items["place"].to_numpy()) > 0
