@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 import subprocess
+from itertools import groupby
 from pathlib import Path
 
 import pytest
@@ -34,11 +35,12 @@ def test_examples_run(page, demo_folder, cli, tmp_path):
         if language == "python":
             exec(code, names)
             continue
-        for line in code.replace("\\\n", " ").splitlines():
-            if line.startswith("tracerisk "):
+        lines = [line for line in code.replace("\\\n", " ").splitlines() if not line.startswith(NOT_RUN)]
+        for ours, group in groupby(lines, lambda line: line.startswith("tracerisk ")):
+            if not ours:
+                subprocess.run(["sh", "-ec", "\n".join(group)], check=True)
+            for line in group:
                 cli(*shlex.split(line, comments=True)[1:], status=3 if "# exits 3" in line else 0)
-            elif not line.startswith(NOT_RUN):
-                subprocess.run(line, shell=True, check=True)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -8,7 +8,7 @@ from tracerisk import __version__
 from tracerisk.assessment.auditing import audit_protection, summarise
 from tracerisk.assessment.options import Options
 from tracerisk.assessment.results import SCHEMA, Audit, DataSummary, Input, plain
-from tracerisk.assessment.search import Candidate, Search
+from tracerisk.assessment.search import Candidate, Search, usefulness
 from tracerisk.assessment.study import Study
 from tracerisk.assessment.verdict import Skipped
 from tracerisk.core.errors import InputError
@@ -66,7 +66,7 @@ def compare_protections(study: Study, protections: Sequence[Protection], max_ris
     if not search.candidates:
         raise InputError(" ".join(f"{skipped.name}: {skipped.reason}" for skipped in search.skipped.values()))
 
-    candidates = sorted(search.candidates.values(), key=lambda candidate: candidate.usefulness, reverse=True)
+    candidates = sorted(search.candidates.values(), key=usefulness, reverse=True)
     shown = recommended or min(candidates, key=lambda candidate: candidate.worst).protection
     return Comparison(
         unit=study.options.unit,

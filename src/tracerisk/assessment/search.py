@@ -1,21 +1,24 @@
 """Search for the most useful protection within a threshold, with as few whole audits as it takes."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from heapq import merge
 
 from tracerisk.assessment.auditing import run_trials
 from tracerisk.assessment.figures import Outcome
 from tracerisk.assessment.ladder import COMMON, THINNINGS, Rung
 from tracerisk.assessment.scene import Scene
 from tracerisk.assessment.study import Study
-from tracerisk.assessment.trials import INFERENCE, TRIALS
+from tracerisk.assessment.trials import INFERENCE, SINGLING_OUT, TRIALS
+from tracerisk.assessment.trials.sightings import sightings
 from tracerisk.assessment.verdict import Attack, Risk, Skipped, Verdict, judge, risk_of
 from tracerisk.core.progress import task
 from tracerisk.protection.release import NothingLeftError
 from tracerisk.protection.spec import parse_spec
 from tracerisk.protection.utility import Utility
 
-_SCREEN = ("sightings",)
+_FEW = 250
 _NEAR_MISSES = 3
 
 
@@ -36,9 +39,13 @@ class Candidate:
         """The highest upper end of any attack's interval, which is what a threshold is held against."""
         return max(attack.interval[1] for attack in self.attacks)
 
-    @property
-    def usefulness(self) -> tuple[float, float]:
-        return self.utility.score, self.utility.records_kept
+
+@dataclass(frozen=True)
+class _Glance:
+    """What the sightings attack on a few targets says of a rung."""
+
+    rate: float
+    utility: Utility
 
 
 class Search:
@@ -47,98 +54,115 @@ class Search:
 
     def __init__(self, study: Study, max_risk: float) -> None:
         self._study, self._max_risk = study, max_risk
-        self._partial: dict[str, Candidate] = {}
+        self._few = replace(study, options=replace(study.options, targets=min(study.options.targets, _FEW)))
+        self._glances: dict[str, _Glance] = {}
         self.candidates: dict[str, Candidate] = {}
         self.skipped: dict[str, Skipped] = {}
 
     def among(self, protections: Sequence[str]) -> Iterator[Candidate]:
         """Those that pass, the most useful first."""
-        audited = filter(None, map(self.audit, protections))
-        return (c for c in sorted(audited, key=lambda c: c.usefulness, reverse=True) if c.passed)
+        audited = filter(None, map(self._audit, protections))
+        return (c for c in sorted(audited, key=usefulness, reverse=True) if c.passed)
 
     def up_the_ladder(self) -> Iterator[Candidate]:
         """Rungs that pass, the most useful first. Asking for the next means that the last was rejected."""
-        first = Rung.first(self._study.original, self._study.span_us)
-        yield from self.among(COMMON)
-        # At the far end neither place nor time says anything, which shows the risk that guessing has.
-        widest = self.audit(str(first.widest()))
-        waiting = dict(
-            found for thinning in THINNINGS for found in self._staircase(replace(first, thinning=thinning))
-        )
-        if widest and self._judge(widest.attacks).lowest_showable > self._max_risk:
-            return
-        while waiting:
-            rung = max(waiting, key=lambda rung: waiting[rung].usefulness)
-            del waiting[rung]
-            candidate = self._try(str(rung), list(TRIALS), give_up=True)
-            if candidate and candidate.passed:
-                yield candidate
-            following = (
-                replace(rung, trimmed=True) if self._only_homes(rung, candidate) else rung.coarser_grid()
-            )
-            if following and (screened := self._screen(following)):
-                waiting[following] = screened
+        return merge(self.among(COMMON), self._climb(), key=usefulness, reverse=True)
 
     def add_near_misses(self) -> None:
         """Audit a few rungs that failed early, spread along the best trade-offs of risk and utility."""
-        best = max((c.usefulness for c in self.candidates.values() if c.passed), default=(0, 0))
-        front: list[Candidate] = []
-        for rung in sorted(self._partial.values(), key=lambda c: c.usefulness, reverse=True):
-            if rung.usefulness > best and (not front or rung.worst < front[-1].worst):
-                front.append(rung)
-        for rung in front[:: -max(len(front) // _NEAR_MISSES, 1)][:_NEAR_MISSES]:
-            self.audit(rung.protection)
+        best = max((usefulness(c) for c in self.candidates.values() if c.passed), default=(0, 0))
+        front: list[str] = []
+        lowest = math.inf
+        for name, glance in sorted(self._glances.items(), key=lambda item: usefulness(item[1]), reverse=True):
+            if usefulness(glance) > best and glance.rate < lowest:
+                front, lowest = [name, *front], glance.rate
+        for name in front[:: max(len(front) // _NEAR_MISSES, 1)][:_NEAR_MISSES]:
+            self._audit(name)
 
-    def audit(self, spec: str) -> Candidate | None:
-        """The whole audit of a protection; None if it leaves no record."""
-        return self._try(spec, list(TRIALS), give_up=False)
+    def _climb(self) -> Iterator[Candidate]:
+        first = Rung.first(self._study.original, self._study.span_us)
+        # At the far end neither place nor time says anything, which shows the risk that guessing has.
+        widest = self._audit(str(first.widest()))
+        waiting = {
+            rung for thinning in THINNINGS for rung in self._staircase(replace(first, thinning=thinning))
+        }
+        if widest and self._judge(widest.attacks).lowest_showable > self._max_risk:
+            return
+        while waiting:
+            rung = max(waiting, key=lambda rung: (usefulness(self._glances[str(rung)]), str(rung)))
+            waiting.remove(rung)
+            failed = {SINGLING_OUT}
+            if self._glances[str(rung)].rate <= self._max_risk:
+                failed = self._failures(rung)
+                if not failed and (candidate := self.candidates.get(str(rung))):
+                    yield candidate
+            only_homes = failed == {INFERENCE} and not rung.trimmed
+            following = replace(rung, trimmed=True) if only_homes else rung.coarser_grid()
+            if following and self._glance(following):
+                waiting.add(following)
 
-    def _staircase(self, rung: Rung | None) -> Iterator[tuple[Rung, Candidate]]:
-        """For each rounding of time, the finest grid that the sightings attack alone does not rule out.
+    def _staircase(self, rung: Rung | None) -> Iterator[Rung]:
+        """For each rounding of time, the finest grid that a glance does not rule out.
 
         A finer grid or time is taken never to lower the risk, so one walk along the edge finds them all.
         """
-        while rung and (screened := self._screen(rung)):
-            if screened.passed:
-                yield rung, screened
-            rung = rung.finer_time() if screened.passed else rung.coarser_grid()
+        while rung and (glance := self._glance(rung)):
+            if glance.rate <= self._max_risk:
+                yield rung
+            rung = rung.finer_time() if glance.rate <= self._max_risk else rung.coarser_grid()
 
-    def _screen(self, rung: Rung) -> Candidate | None:
-        return self._partial.get(str(rung)) or self._try(str(rung), _SCREEN, give_up=True)
+    def _glance(self, rung: Rung) -> _Glance | None:
+        name = str(rung)
+        if name not in self._glances:
+            with task(f"Trying {name}"):
+                if scene := self._scene(self._few, name):
+                    self._glances[name] = _Glance(sightings(scene).rate, self._utility(name, scene))
+        return self._glances.get(name)
 
-    def _only_homes(self, rung: Rung, candidate: Candidate | None) -> bool:
-        failed = (
-            {a.criterion for a in candidate.attacks if a.interval[1] > self._max_risk} if candidate else set()
+    def _audit(self, name: str) -> Candidate | None:
+        """The whole audit of a protection; None if it leaves no record."""
+        if name not in self.candidates:
+            self._run(name, give_up=False)
+        return self.candidates.get(name)
+
+    def _failures(self, rung: Rung) -> set[str]:
+        """Audit a rung until an attack exceeds the threshold, and return that attack's criterion."""
+        known = self.candidates.get(str(rung))
+        attacks = known.attacks if known else self._run(str(rung), give_up=True)
+        return {attack.criterion for attack in attacks if attack.interval[1] > self._max_risk}
+
+    def _run(self, name: str, *, give_up: bool) -> Sequence[Attack]:
+        attacks: list[Attack] = []
+        with task(f"Auditing {name}"):
+            if not (scene := self._scene(self._study, name)):
+                return attacks
+            for trial, outcome in run_trials(scene, TRIALS):
+                if isinstance(outcome, Outcome):
+                    attacks.append(Attack.of(trial, outcome, self._study.original.people))
+                    if give_up and attacks[-1].interval[1] > self._max_risk:
+                        return attacks
+            risk, utility = risk_of(attacks, ()), self._utility(name, scene)
+        assert risk is not None
+        self.candidates[name] = Candidate(name, risk, utility, tuple(attacks), self._judge(attacks).passed)
+        return attacks
+
+    def _scene(self, study: Study, name: str) -> Scene | None:
+        try:
+            return Scene.simulate(study, parse_spec(name))
+        except NothingLeftError as error:
+            self.skipped[name] = Skipped(name, str(error))
+            return None
+
+    def _utility(self, name: str, scene: Scene) -> Utility:
+        known = self._glances.get(name)
+        return (
+            known.utility if known else self._study.baseline.measure(scene.traces, scene.owner, scene.source)
         )
-        return failed == {INFERENCE} and not rung.trimmed
 
     def _judge(self, attacks: Sequence[Attack]) -> Verdict:
         return judge(attacks, self._max_risk, findings=0, partial=False)
 
-    def _try(self, spec: str, trials: Sequence[str], *, give_up: bool) -> Candidate | None:
-        study, protection = self._study, parse_spec(spec)
-        name = str(protection)
-        if name in self.candidates:
-            return self.candidates[name]
-        with task(f"Trying {name}"):
-            try:
-                scene = Scene.simulate(study, protection)
-            except NothingLeftError as error:
-                self.skipped[name] = Skipped(name, str(error))
-                return None
-            attacks, ran = [], 0
-            for trial, outcome in run_trials(scene, trials):
-                ran += 1
-                if isinstance(outcome, Outcome):
-                    attacks.append(Attack.of(trial, outcome, study.original.people))
-                    if give_up and attacks[-1].interval[1] > self._max_risk:
-                        break
-            known = self._partial.get(name)
-            utility = (
-                known.utility if known else study.baseline.measure(scene.traces, scene.owner, scene.source)
-            )
-        risk = risk_of(attacks, ())
-        assert risk is not None
-        candidate = Candidate(name, risk, utility, tuple(attacks), self._judge(attacks).passed)
-        (self.candidates if ran == len(TRIALS) else self._partial)[name] = candidate
-        return candidate
+
+def usefulness(tried: Candidate | _Glance) -> tuple[float, float]:
+    """The order of protections. Records kept settle ties, such as between two that leave no map."""
+    return tried.utility.score, tried.utility.records_kept

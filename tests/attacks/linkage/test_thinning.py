@@ -14,3 +14,10 @@ def test_dense_traces_keep_each_first_record_of_an_hour():
 def test_check_ins_stay_whole():
     for traces in every(300), traces_of([("u", 0, 1, 1)]):
         assert thin(traces) is traces
+
+
+def test_rounded_times_do_not_pass_for_dense_gps():
+    rounded = traces_of(
+        [("few", 0, 1 + n / 99, 1) for n in range(40)] + [("many", 0, 2 + n / 999, 1) for n in range(1500)]
+    )
+    assert thin(rounded).counts.tolist() == [40, 500]

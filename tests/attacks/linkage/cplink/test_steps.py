@@ -108,7 +108,7 @@ def test_patterns_refuse_what_they_cannot_do(monkeypatch):
     with pytest.raises(InputError, match="lower max_length"):
         cplink.frequent_patterns(along_a_road(u=range(40), v=range(40)), "u", max_length=20)
     monkeypatch.setitem(sys.modules, "mlxtend.frequent_patterns", None)
-    with pytest.raises(InputError, match=r"tracerisk\[patterns\]"):
+    with pytest.raises(InputError, match=r"\[patterns\]"):
         cplink.frequent_patterns(ROAD, "u")
 
 
