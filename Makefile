@@ -1,6 +1,7 @@
 PYTHON ?= python3
 DATA ?= ../shared/data
-BENCHMARKS ?= reading cplink linking forward identifying refining protecting uniqueness reporting auditing scaling
+BENCHMARKS ?= reading cplink linking forward identifying refining protecting uniqueness reporting \
+	auditing scaling parallel
 BIN := .venv/bin
 
 .PHONY: install demo test check wheel-check bench experiments picture

@@ -37,9 +37,11 @@ def test_examples_run(page, demo_folder, cli, tmp_path):
             continue
         lines = [line for line in code.replace("\\\n", " ").splitlines() if not line.startswith(NOT_RUN)]
         for ours, group in groupby(lines, lambda line: line.startswith("tracerisk ")):
+            commands = list(group)
             if not ours:
-                subprocess.run(["sh", "-ec", "\n".join(group)], check=True)
-            for line in group:
+                subprocess.run(["sh", "-ec", "\n".join(commands)], check=True)
+                continue
+            for line in commands:
                 cli(*shlex.split(line, comments=True)[1:], status=3 if "# exits 3" in line else 0)
 
 

@@ -204,3 +204,14 @@ def test_the_demo_audits_the_city_and_leaves_its_files(cli, tmp_path):
 @pytest.mark.parametrize("name", ["checkins/foursquare-nyc.parquet", "fleets/sf-cabs.parquet"])
 def test_four_sightings_find_nine_in_ten_in_real_data(real_data, name):
     assert tracerisk.audit(real_data / name, only="sightings").risk.rate >= 0.9
+
+
+def test_the_demo_replaces_its_own_files_and_nobody_elses(cli, tmp_path):
+    (tmp_path / "pairs.csv").write_text("mine")
+    assert "a file of yours" in cli("demo", "--out", ".", status=2).stderr
+    assert (tmp_path / "pairs.csv").read_text() == "mine"
+    assert [cli("demo", "--people", people, "--json")["data"]["people"] for people in (1, 12)] == [1, 12]
+
+
+def test_a_report_never_lands_in_the_folder_that_was_read(cli, town_file):
+    assert "inside an input folder" in cli("audit", ".", status=2).stderr

@@ -87,7 +87,7 @@ def identify(
     if out is not None:
         check_output(out, inputs=(release, sightings, colocations, history, reading.get("places")))
     with workers(threads, scheduler):
-        traces, seen, earlier = read_several([release, sightings, history], **reading)
+        traces, seen, earlier = read_several([release, sightings, history], repeats=(0,), **reading)
         assert traces is not None
         met = None if colocations is None else read_colocations(colocations, **reading)
         ids, meetings = _people(seen, met, earlier, size, interval_us)

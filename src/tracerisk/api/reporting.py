@@ -27,6 +27,10 @@ def check_folder(out: str | Path, inputs: Iterable[Source | None]) -> None:
     if blocked := next((part for part in (folder, *folder.parents) if part.is_file()), None):
         raise InputError(f"--out must be a folder, but {blocked} is a file. Name another.")
     given = {Path(source).resolve() for source in inputs if isinstance(source, str | PathLike)}
+    if given & {folder.resolve(), *folder.resolve().parents}:
+        raise InputError(
+            f"{folder} is inside an input folder, and would become part of it. Name another with --out."
+        )
     for path in (folder / name for name in REPORT_FILES):
         if path.resolve() in given or path.is_dir():
             raise InputError(f"The report would replace {path}. Name another folder with --out.")

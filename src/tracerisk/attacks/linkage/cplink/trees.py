@@ -46,7 +46,7 @@ def mine(items: pl.DataFrame, support: int, max_length: int) -> list[tuple[list[
         from mlxtend.frequent_patterns import fpgrowth
     except ImportError:
         raise InputError(
-            "Frequent patterns need the extra 'patterns'. In tracerisk's folder, run: pip install '.[patterns]'"
+            "Frequent patterns need an extra. In tracerisk's folder, run: pip install '.[patterns]'"
         ) from None
     if items.is_empty():
         return []
