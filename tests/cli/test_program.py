@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tracerisk.cli.main import COMMANDS
-from tracerisk.datasets import city
+from tracerisk.datasets import city, services
 
 PROGRAM = Path(sys.executable).with_name("tracerisk")
 
@@ -50,3 +50,17 @@ def test_a_terminal_shows_progress_and_an_interrupt_leaves_no_file(tmp_path, sto
         assert process.wait(60) == 130
     os.close(screen)
     assert [path.name for path in tmp_path.iterdir()] == ["city.parquet"]
+
+
+def test_the_run_that_compiles_says_so_once_and_gives_the_same_result(tmp_path):
+    for name, traces in zip("ab", services(300), strict=False):
+        traces.to_frame().write_parquet(tmp_path / f"{name}.parquet")
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
+    notices = []
+    for out in "first.csv", "second.csv":
+        command = [PROGRAM, "link", "a.parquet", "b.parquet", "--top", "3", "--out", out]
+        notices.append(
+            subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, check=True).stderr
+        )
+    assert [text.count(b"Compiling") for text in notices] == [1, 0]
+    assert (tmp_path / "first.csv").read_text() == (tmp_path / "second.csv").read_text()

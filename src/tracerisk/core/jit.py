@@ -16,12 +16,15 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 def kernel(function: F) -> F:
     """Compile a function on plain arrays."""
-    return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
+    # Left unset, fastmath would be inherited from whichever kernel calls this one first.
+    return cast(F, numba.njit(cache=True, fastmath=False, **_OPTIONS)(function))
 
 
 def fast_kernel(function: F) -> F:
     """A kernel whose sums may be reordered, and which therefore must see no NaN or infinity."""
-    return cast(F, numba.njit(cache=True, fastmath=True, **_OPTIONS)(function))
+    # Unless it is inlined, a caller runs one copy of it when just compiled and another, with its sums in
+    # another order, when loaded from the cache. A first run would then differ from later ones.
+    return cast(F, numba.njit(cache=True, fastmath=True, forceinline=True, **_OPTIONS)(function))
 
 
 def formula(function: F) -> F:
