@@ -132,6 +132,16 @@ def test_an_unreachable_scheduler_exits_2(cli):
         assert "dask scheduler" in cli("audit", "city.csv", "--scheduler", address, status=2).stderr
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.parametrize(
+    ("address", "cause"),
+    [("", "port"), ("ftp://127.0.0.1:1", "scheme"), ("tls://127.0.0.1:1", "no TLS certificate")],
+)
+def test_an_unusable_address_exits_2_with_its_cause(cli, address, cause):
+    city(20).to_frame().write_csv("city.csv")
+    assert cause in cli("audit", "city.csv", "--scheduler", address, status=2).stderr
+
+
 def test_the_missing_extra_is_named(cli, monkeypatch):
     city(20).to_frame().write_csv("city.csv")
     monkeypatch.setitem(sys.modules, "distributed", None)

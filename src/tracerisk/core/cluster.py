@@ -88,12 +88,17 @@ def connect(scheduler: Any) -> Iterator[Cluster]:
 
 def _client_of(address: str) -> Any:
     try:
-        from distributed import Client
+        from distributed import Client, Security
+        from distributed.comm import get_address_host_port
     except ImportError:
         raise InputError(
             "--scheduler needs the extra 'cluster'. In tracerisk's folder, run: pip install '.[cluster]'"
         ) from None
     try:
+        # A client that fails on these two would hang for seconds at exit.
+        get_address_host_port(address)
+        if address.startswith("tls://") and not Security().get_connection_args("client")["ssl_context"]:
+            raise ValueError("Dask's configuration names no TLS certificate for the client")
         return Client(address, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise InputError(
