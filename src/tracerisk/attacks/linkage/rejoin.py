@@ -18,7 +18,13 @@ from tracerisk.core.matching import one_to_one
 from tracerisk.core.traces import Traces
 from tracerisk.core.units import SECOND_US, Length
 
-_NEIGHBOURS = 8
+_NEIGHBOURS = 16
+# How a trace runs on, tuned on the Austin buses and the cabs' first two days. Records that lie further apart
+# than the dense gap show no heading, and say little of where the next one is.
+_DENSE_GAP_US = 300 * SECOND_US
+_ODDS_IF_DENSE, _ODDS_IF_SPARSE = 100.0, 0.5
+_LEAD_STEPS, _MISS_STEPS, _STILL_M = 0.4, 0.3, 10.0
+_TAIL, _LATE_GAPS = 1.75, 0.04
 _NEXT_VISITORS = 3
 _FINEST_M = 100.0
 # The chance that a person's next piece returns to a given place of this one.
@@ -46,27 +52,36 @@ def _continuations(pieces: Traces, blur: Blur) -> pl.DataFrame:
     """The starts that lie nearest, in place and time, to where each piece was heading when it ended."""
     first, last = pieces.offsets[:-1], pieces.offsets[1:] - 1
     before, second = np.maximum(last - 1, first), np.minimum(first + 1, last)
-    xyz_m = [to_xyz_m(pieces.lat[rows], pieces.lon[rows]) for rows in (first, second, before, last)]
-    start_m, second_m, before_m, end_m = xyz_m
-    moving = last > first
-    if not moving.any():
+    start_m, second_m, before_m, end_m = (
+        to_xyz_m(pieces.lat[rows], pieces.lon[rows]) for rows in (first, second, before, last)
+    )
+    if not (last > first).any():
         return _pairs(first[:0], first[:0], [])
     gap_us = max(pieces.median_gap_us or 0, blur.early_us + blur.late_us, SECOND_US)
-    step_m = max(float(np.median(np.linalg.norm(end_m - before_m, axis=1)[moving])), _FINEST_M)
+    leaving_m, arriving_m = (np.linalg.norm(step, axis=1) for step in (end_m - before_m, start_m - second_m))
+    step_m = max(float(np.quantile(leaving_m[last > first], 0.75)), _FINEST_M)
 
-    # Both sides go half a step on. Without noise, that meets in the middle of the missing step.
-    lead = 0.5 * max(0.0, 1 - 3 * blur.sigma_m / step_m) * (gap_us <= 300 * SECOND_US)
-    steps = (pieces.time_us[[first, last]] - pieces.time_us[0]) / gap_us
-    starts = np.column_stack([(start_m + lead * (start_m - second_m)) / step_m, 2 * steps[0]])
-    ends = np.column_stack([(end_m + lead * (end_m - before_m)) / step_m, 2 * (steps[1] + 1)])
-    count = min(_NEIGHBOURS, pieces.people)
-    distance, following = KDTree(starts).query(ends, list(range(1, count + 1)), workers=thread_count())
+    # Both sides go part of a step on, and meet within the missing one. Noise hides the heading.
+    dense = gap_us <= _DENSE_GAP_US
+    lead = _LEAD_STEPS * max(0.0, 1 - 3 * blur.sigma_m / step_m) * dense
+    start_m, end_m = start_m + lead * (start_m - second_m), end_m + lead * (end_m - before_m)
+    start, end = (pieces.time_us[[first, last]] - pieces.time_us[0]) / gap_us
+    tree = KDTree(np.column_stack([start_m / step_m, start / 2]))
+    nearest = list(range(1, min(_NEIGHBOURS, pieces.people) + 1))
+    reach, following = tree.query(
+        np.column_stack([end_m / step_m, (end + 1) / 2]), nearest, workers=thread_count()
+    )
+    piece, column = np.nonzero(start[following] > end[:, None])
+    following, crowd = following[piece, column], len(nearest) / (reach[piece, -1] + 1) ** 3
 
-    # A heavy-tailed miss in three dimensions, against the density of the other starts around.
-    crowd = count / (distance[:, -1:] + 1) ** 3
-    odds = 8 / (1 + (2 * distance) ** 2) ** 2.5 / crowd
-    piece, column = np.nonzero(pieces.time_us[first[following]] > pieces.time_us[last][:, None])
-    return _pairs(piece, following[piece, column], odds[piece, column])
+    # Heavy-tailed misses in place and in time. Someone who stands still is expected at the very spot.
+    scale_m = _STILL_M + 2 * blur.sigma_m + _MISS_STEPS * (leaving_m[piece] + arriving_m[following])
+    miss = np.linalg.norm(start_m[following] - end_m[piece], axis=1) / scale_m
+    in_place = (step_m / scale_m) ** 2 / (1 + miss**2) ** _TAIL
+    in_time = 1 / (1 + ((start[following] - end[piece] - 1) / _LATE_GAPS) ** 2)
+    return _pairs(
+        piece, following, (_ODDS_IF_DENSE if dense else _ODDS_IF_SPARSE) * in_place * in_time / crowd
+    )
 
 
 def _returns(pieces: Traces, blur: Blur) -> pl.DataFrame:
