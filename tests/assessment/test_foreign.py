@@ -168,3 +168,11 @@ def test_the_centre_of_a_trimmed_hole_is_found():
 def test_rows_that_rounding_made_equal_reach_the_attacker(town, tmp_path):
     protected = tracerisk.protect(town, "grid:5km,time:7d", out=tmp_path / "release.csv")
     assert audit(town, protected.out, protected.key).release.records == len(town)
+
+
+@pytest.mark.parametrize("grid", ["grid:2.5km", "grid:0.02deg"])
+def test_a_grid_is_recognised_so_that_exact_joins_still_work(town, grid):
+    protected = tracerisk.protect(town, f"{grid},time:1d")
+    result = audit(town, protected.table, protected.key, only="exact-records")
+    assert result.release.measured.noise == grid
+    assert result.risk.rate > 0.8

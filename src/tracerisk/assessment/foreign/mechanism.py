@@ -9,8 +9,8 @@ from tracerisk.assessment.foreign.map_change import Undo, describe
 from tracerisk.assessment.foreign.probes import FINEST_M, Probes
 from tracerisk.core.arrays import Ints
 from tracerisk.core.blur import Blur
-from tracerisk.core.geometry import displacement_m, wrap_lon
-from tracerisk.core.noise import Gaussian, Laplace, Noise, Uniform
+from tracerisk.core.geometry import cell_centres, cells, displacement_m, distance_m, wrap_lon
+from tracerisk.core.noise import Gaussian, Grid, Laplace, Noise, Uniform
 from tracerisk.core.traces import Traces
 from tracerisk.core.units import DEGREE_M, MINUTE_US, SECOND_US, Length
 
@@ -60,6 +60,8 @@ def measure(original: Traces, release: Traces, owner: Ints, rng: np.random.Gener
     known = owner >= 0
     kept = min(float(release.counts[known].sum() / original.counts[np.unique(owner[known])].sum()), 1.0)
     noise = _noise(fit)
+    if noise is not None and fit.undo is None:
+        noise = _grid(fit.given, noise) or noise
     moved_m, turned_deg, scale = describe(fit.undo, (fit.given.lat, fit.given.lon)) if fit.undo else (0, 0, 1)
     measured = Measured(
         shift_us / SECOND_US,
@@ -120,6 +122,19 @@ def _noise(fit: Fit) -> Noise | None:
         ),
         key=likelihood,
     )
+
+
+def _grid(probes: Probes, noise: Noise) -> Grid | None:
+    """A grid of about the noise's size on whose centres the probes lie. Its error is not random, so the
+    attacker can put their own knowledge through it."""
+    sizes_m = noise.sigma_m / Grid.sigma_per_scale * 1.005 ** np.arange(-80, 81)
+    for degrees in False, True:
+        for size in dict.fromkeys(_rounded(size_m / (DEGREE_M if degrees else 1)) for size_m in sizes_m):
+            length = Length(size, degrees)
+            centres = cell_centres(cells(probes.lat, probes.lon, length), length)
+            if distance_m(probes.lat, probes.lon, *centres).max() < _UNMOVED_M * min(length.metres / 100, 1):
+                return Grid(length)
+    return None
 
 
 def _rounded(value: float) -> float:
