@@ -66,11 +66,16 @@ def _continuations(pieces: Traces, blur: Blur) -> pl.DataFrame:
     lead = _LEAD_STEPS * max(0.0, 1 - 3 * blur.sigma_m / step_m) * dense
     start_m, end_m = start_m + lead * (start_m - second_m), end_m + lead * (end_m - before_m)
     start, end = (pieces.time_us[[first, last]] - pieces.time_us[0]) / gap_us
-    tree = KDTree(np.column_stack([start_m / step_m, start / 2]))
-    nearest = list(range(1, min(_NEIGHBOURS, pieces.people) + 1))
+    # A tree cannot split equal points, so under coarse rounding a search would cost the square of the crowd.
+    points = np.column_stack([start_m / step_m, start / 2])
+    table = pl.DataFrame(points, orient="row")
+    turn = table.select(pl.int_range(pl.len()).over(table.columns)).to_series().to_numpy()
+    kept = np.flatnonzero(turn < _NEIGHBOURS)
+    tree, nearest = KDTree(points[kept]), list(range(1, min(_NEIGHBOURS, len(kept)) + 1))
     reach, following = tree.query(
         np.column_stack([end_m / step_m, (end + 1) / 2]), nearest, workers=thread_count()
     )
+    following = kept[following]
     piece, column = np.nonzero(start[following] > end[:, None])
     following, crowd = following[piece, column], len(nearest) / (reach[piece, -1] + 1) ** 3
 
