@@ -88,7 +88,9 @@ class Scene:
 
     @property
     def sheets(self) -> dict[str, Sheet]:
-        return {"pieces": self.pieces, "rejoined": self.rejoined} if self.rotated else {"pieces": self.pieces}
+        if self.rotated and self.rejoined.traces.people < self.traces.people:
+            return {"pieces": self.pieces, "rejoined": self.rejoined}
+        return {"pieces": self.pieces}
 
     def on_each_sheet(self, attack: Callable[[Sheet], Candidates]) -> Iterable[Attempt]:
         return ((name, sheet, attack(sheet)) for name, sheet in self.sheets.items())
