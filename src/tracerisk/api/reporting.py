@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from tracerisk.assessment.study import Auxiliary
 from tracerisk.core.errors import InputError
 from tracerisk.core.progress import notice, task
 from tracerisk.core.traces import Traces
-from tracerisk.io.options import ReadOptions, Source
+from tracerisk.io.options import ReadOptions, Source, is_path
 from tracerisk.io.tables import read_pairs
 from tracerisk.io.writing import whole_file
 
@@ -26,7 +25,7 @@ def check_folder(out: str | Path, inputs: Iterable[Source | None]) -> None:
     folder = Path(out)
     if blocked := next((part for part in (folder, *folder.parents) if part.is_file()), None):
         raise InputError(f"--out must be a folder, but {blocked} is a file. Name another.")
-    given = {Path(source).resolve() for source in inputs if isinstance(source, str | PathLike)}
+    given = {Path(source).resolve() for source in inputs if is_path(source)}
     if given & {folder.resolve(), *folder.resolve().parents}:
         raise InputError(
             f"{folder} is inside an input folder, and would become part of it. Name another with --out."
@@ -54,7 +53,7 @@ def describe_inputs(sources: Mapping[str, tuple[Source | None, Traces | None]]) 
     for role, (source, traces) in sources.items():
         if source is not None:
             read = traces.reading if traces else None
-            path = Path(source) if isinstance(source, str | PathLike) else read and read.path
+            path = Path(source) if is_path(source) else read and read.path
             how = (read.format, dict(read.columns), read.timezone, dict(read.set_aside)) if read else ()
             inputs.append(
                 Input(role, path.absolute().name if path else None, _sha256(path) if path else None, *how)
@@ -66,7 +65,7 @@ def given_options(reading: ReadOptions) -> dict[str, str]:
     """The reading options that the user set, without any folder."""
     given = {name: value for name, value in reading.items() if value is not None}
     if (places := given.get("places")) is not None:
-        given["places"] = Path(places).name if isinstance(places, str | PathLike) else "a frame"
+        given["places"] = Path(places).name if is_path(places) else "a frame"
     if isinstance(columns := given.get("columns"), Mapping):
         given["columns"] = ",".join(f"{role}={column}" for role, column in columns.items())
     return {name: str(value) for name, value in given.items()}

@@ -133,14 +133,14 @@ def _notes(scene: Scene, outcomes: Mapping[str, Outcome]) -> Iterator[str]:
     ):
         yield (
             f"The times are a cause: on their own they identify {whole_percent(exact.variants['time'])} of "
-            "the targets. No noise "
-            "on positions changes that. Round the times too, with a step such as time:1h or time:1d."
+            "the targets. No noise on positions changes that. Round the times too, with a step such as "
+            "time:1h or time:1d."
         )
     if scene.source is None and all(o.estimate().interval[0] <= o.chance.mean() for o in outcomes.values()):
         yield (
             "No attack did better than guessing. A wrong key looks the same, and can be detected only "
-            "where the "
-            "release plainly holds the same traces: make sure that the key was made with this release."
+            "where the release plainly holds the same traces: make sure that the key was made with this "
+            "release."
         )
     if (people := int(scene.present.sum())) < _SMALL_CROWD:
         yield (

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -63,8 +62,7 @@ def _by_records(scene: Scene, outcome: Outcome) -> tuple[Point, ...]:
     return tuple(
         {"least": least, "most": beyond and beyond - 1}
         | vars(outcome.estimate((records >= least) & (records < (beyond or np.inf))))
-        for least, beyond in pairwise([*edges, None])
-        if least
+        for least, beyond in zip(edges, [*edges[1:], None], strict=True)
     )
 
 

@@ -7,7 +7,8 @@ import numpy as np
 from tracerisk.assessment.scene import Scene
 from tracerisk.core.arrays import Floats, Ints
 from tracerisk.core.blocks import spans
-from tracerisk.core.geometry import from_xyz, to_xyz_m, wrap_lon
+from tracerisk.core.geometry import middle_of, wrap_lon
+from tracerisk.core.runs import changes_in
 from tracerisk.core.traces import Traces
 from tracerisk.core.units import DEGREE_M
 
@@ -74,7 +75,7 @@ class _Grid:
 
 def _distinct(values: Ints) -> Ints:
     values = np.sort(values)
-    return values[np.diff(values, prepend=-1) > 0]
+    return values[changes_in(values)]
 
 
 def _visits(cell: Ints, person: Ints) -> Ints:
@@ -90,7 +91,7 @@ def draw_maps(scene: Scene, *, with_release: bool) -> Maps | None:
     original = scene.study.original
     rows = np.arange(0, original.records, 1 + original.records // _SAMPLE)
     lat, lon, person = original.lat[rows], original.lon[rows], original.person[rows]
-    middle_lon = from_xyz(to_xyz_m(lat, lon).mean(axis=0))[1]
+    middle_lon = middle_of(lat, lon)[1]
     south, north = np.quantile(lat, [0.02, 0.98])
     west, east = middle_lon + np.quantile(wrap_lon(lon - middle_lon), [0.02, 0.98])
     for size_m in _SIZES_M:

@@ -65,6 +65,11 @@ def from_xyz(xyz: Floats) -> tuple[Floats, Floats]:
     return np.degrees(np.arctan2(z, np.hypot(x, y))), np.degrees(np.arctan2(y, x))
 
 
+def middle_of(lat: Floats, lon: Floats) -> tuple[Floats, Floats]:
+    """Latitude and longitude under the mean of some points."""
+    return from_xyz(to_xyz_m(lat, lon).mean(axis=0))
+
+
 @formula
 def cell_width_deg(row: Any, height_deg: float, degrees: bool) -> Any:
     """The width of the cells in a row. On a grid in metres, a whole number of them goes round the earth."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, TypeAlias, TypedDict, TypeGuard
 
 from tracerisk.core.errors import InputError, choose
 from tracerisk.io.names import ROLES
@@ -43,7 +43,7 @@ def parse_options(reading: ReadOptions) -> Options:
     return Options(**given)
 
 
-def is_path(source: Source) -> bool:
+def is_path(source: Source) -> TypeGuard[str | PathLike[str]]:
     return isinstance(source, str | PathLike)
 
 

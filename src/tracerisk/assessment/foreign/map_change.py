@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from tracerisk.core.arrays import Floats
-from tracerisk.core.geometry import displacement_m, distance_m, from_xyz, move, to_xyz_m, wrap_lon
+from tracerisk.core.geometry import displacement_m, distance_m, from_xyz, middle_of, move, to_xyz_m, wrap_lon
 
 Position = tuple[Floats, Floats]
 Undo = Callable[[Floats, Floats], Position]
@@ -40,7 +40,7 @@ def _in_degrees(true: Position, seen: Position, *, linear: bool, recentre: bool 
 
     ``recentre`` cuts the globe opposite the data instead of at longitude 180.
     """
-    true_lon, seen_lon = (_middle_lon(side) if recentre else 0.0 for side in (true, seen))
+    true_lon, seen_lon = (float(middle_of(*side)[1]) if recentre else 0.0 for side in (true, seen))
     before = np.column_stack([true[0], wrap_lon(true[1] - true_lon)])
     after = np.column_stack([seen[0], wrap_lon(seen[1] - seen_lon)])
     origin, moved_origin = before.mean(axis=0), after.mean(axis=0)
@@ -63,10 +63,6 @@ def _in_degrees(true: Position, seen: Position, *, linear: bool, recentre: bool 
     return undo
 
 
-def _middle_lon(points: Position) -> float:
-    return float(from_xyz(to_xyz_m(*points).mean(axis=0))[1])
-
-
 def _on_the_globe(true: Position, seen: Position) -> Undo:
     """A rotation of the sphere, which is how a map moves far without stretching."""
     left, _, right = np.linalg.svd(to_xyz_m(*seen).T @ to_xyz_m(*true))
@@ -76,7 +72,7 @@ def _on_the_globe(true: Position, seen: Position) -> Undo:
 
 def _at_the_middle(undo: Undo, seen: Position) -> tuple[float, Floats]:
     """How far undoing moves the middle of the map, and what becomes there of a unit step east and north."""
-    lat, lon = from_xyz(to_xyz_m(*seen).mean(axis=0))
+    lat, lon = middle_of(*seen)
     step_m = 1000.0
     true_lat, true_lon = undo(*move(lat, lon, *step_m * np.eye(3)[:2]))
     steps_m = np.array(displacement_m(true_lat[2], true_lon[2], true_lat[:2], true_lon[:2]))
